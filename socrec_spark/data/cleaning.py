@@ -7,6 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from socrec_spark.data.repeats import Repeats, merged
 from socrec_spark.errors import InputError
 from socrec_spark.settings.data import DataSettings, ValueKind
 
@@ -15,12 +16,17 @@ _ID_TYPES = (T.StringType, T.NumericType, T.DateType, T.BooleanType)
 
 @dataclass(frozen=True)
 class Cleaned:
-    """source, target, weight, with ids as text; `rows` counts them before repeats merge."""
+    """source, target, weight[, time], with ids as text. `rows` counts them, repeats included."""
 
-    edges: DataFrame
+    unmerged: DataFrame
+    repeats: Repeats
     rows: int
     id_bytes: int
     counts: dict[str, int]
+
+    @property
+    def edges(self) -> DataFrame:
+        return merged(self.unmerged, self.repeats)
 
 
 def as_text(frame: DataFrame, column: str) -> Column:
@@ -62,24 +68,17 @@ def clean_interactions(
     if kind == "count":
         drops["counts_not_positive"] = inside & (F.col("weight") <= 0)
     kept, facts = _drop(rows, drops, what)
-    pairs = kept.groupBy("source", "target")
-    if kind != "rating":
-        merged = pairs.agg(F.sum("weight").alias("weight"))
-    elif "time" in kept.columns:
-        at_once = kept.groupBy("source", "target", "time").agg(F.avg("weight").alias("weight"))
-        latest = F.max_by("weight", F.coalesce("time", F.lit(float("-inf"))))
-        merged = at_once.groupBy("source", "target").agg(latest.alias("weight"))
-    else:
-        merged = pairs.agg(F.avg("weight").alias("weight"))
-    return Cleaned(merged, facts.pop("kept"), facts.pop("id_bytes"), facts)
+    repeats: Repeats = "mean" if kind == "rating" else "sum"
+    kept = kept if kind == "rating" else kept.drop("time")
+    return Cleaned(kept, repeats, facts.pop("kept"), facts.pop("id_bytes"), facts)
 
 
 def clean_social(social: DataFrame, what: str = "social") -> Cleaned:
-    """From user, friend[, weight]. Repeats are left to the plan, which keeps the largest."""
+    """From user, friend[, weight]."""
     is_loop = F.col("source") == F.col("target")
     drops = {"self_loops": is_loop, "weights_not_positive": ~is_loop & (F.col("weight") <= 0)}
     kept, facts = _drop(_edges(social, "friend", "weight"), drops, what)
-    return Cleaned(kept, facts.pop("kept"), facts.pop("id_bytes"), facts)
+    return Cleaned(kept, "max", facts.pop("kept"), facts.pop("id_bytes"), facts)
 
 
 def common_id_type(columns: list[tuple[DataFrame, str]], kind: str | None = None) -> str:

@@ -30,14 +30,15 @@ class Problem:
 
 
 class Sides(ABC, Generic[State]):
-    """Where a plan keeps the two sides. A state is one side's vectors, and never changes."""
+    """Where a plan keeps the two sides. A state is one side's vectors."""
 
     @abstractmethod
     def begin(self) -> tuple[dict[str, State], Totals]:
         """Both sides' first states, and the items' totals."""
 
     @abstractmethod
-    def solve(self, side: str, own: State, other: State, gram: Array) -> tuple[State, Totals]: ...
+    def solve(self, side: str, own: State, other: State, gram: Array) -> tuple[State, Totals]:
+        """No item reads another, so the items' step may write over `own`."""
 
     @abstractmethod
     def vectors(self, side: str, state: State) -> Vectors: ...

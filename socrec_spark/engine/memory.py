@@ -48,18 +48,19 @@ class Room:
         self._conf = context.getConf()
         self._results = self._bytes("spark.driver.maxResultSize", "1g", unit=1) or math.inf
         self._driver = 0.8 * max(usable_memory() - self._jvm.Runtime.getRuntime().maxMemory(), 0)
+        # Only YARN and Kubernetes hold Python to the overhead.
+        is_held = str(context.master).startswith(("yarn", "k8s"))
+        if self._conf.get("spark.driver.memoryOverhead") or (
+            is_held and self._conf.get("spark.submit.deployMode") == "cluster"
+        ):
+            self._driver = min(self._driver, 0.8 * self._overhead("driver"))
         self._is_local, self._slots = is_local(spark), context.defaultParallelism
         if not self._is_local:
             cores, cpus = (
                 int(self._conf.get(key) or 1) for key in ("spark.executor.cores", "spark.task.cpus")
             )
             self._slots = max(cores // cpus, 1)
-        heap = self._bytes("spark.executor.memory", "1g")
-        overhead = self._bytes("spark.executor.memoryOverhead", "0") or max(
-            _LEAST_OVERHEAD, heap // 10
-        )
-        # Only YARN and Kubernetes hold Python to the overhead.
-        is_held = str(context.master).startswith(("yarn", "k8s"))
+        heap, overhead = self._bytes("spark.executor.memory", "1g"), self._overhead("executor")
         self._executor = self._bytes("spark.executor.pyspark.memory", "0") or (
             overhead if is_held else max(overhead, heap)
         )
@@ -97,6 +98,10 @@ class Room:
             "spark.executor.memoryOverhead",
         )
         return [*needs, executor], slices
+
+    def _overhead(self, role: str) -> int:
+        usual = max(_LEAST_OVERHEAD, self._bytes(f"spark.{role}.memory", "1g") // 10)
+        return self._bytes(f"spark.{role}.memoryOverhead", "0") or usual
 
     def _bytes(self, key: str, default: str, unit: int = _MIB) -> int:
         text = self._conf.get(key) or default

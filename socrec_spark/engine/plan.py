@@ -2,12 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
 
 from pyspark.sql import DataFrame
 
+from socrec_spark.data.repeats import Repeats
 from socrec_spark.engine import work
 from socrec_spark.engine.alternate import Problem, Sides
 from socrec_spark.engine.scorer import Scorer, Selection, Tier
@@ -32,6 +33,7 @@ class Edges(Generic[Rows]):
     source: str
     target: str
     rows: Rows
+    repeats: Repeats = "max"
 
 
 class Lists(ABC):
@@ -89,6 +91,12 @@ class Plan(ABC):
 
     @abstractmethod
     def _scores(self, scorer: Scorer, pairs: Any) -> Table: ...
+
+    def from_alone(
+        self, table: Table, derive: Callable[["Plan", Table], Table], links_per_user: int
+    ) -> Table:
+        """What `derive` makes of this one table, under the quickest plan that has room for it."""
+        return derive(self, table)
 
     def members(self, sources: Table | DataFrame, space: str) -> Table:
         if isinstance(sources, Table):

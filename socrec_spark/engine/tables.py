@@ -74,6 +74,8 @@ class Table(ABC):
 
     source: str
     target: str
+    # Known to equal its own transpose.
+    is_symmetric = False
 
     @abstractmethod
     def map(self, weight: Formula) -> Self: ...
@@ -112,7 +114,7 @@ class Table(ABC):
 
     @cached_property
     def reversed(self) -> Self:
-        return self._transposed()
+        return self if self.is_symmetric else self._transposed()
 
     @cached_property
     def sums(self) -> Self:

@@ -55,10 +55,10 @@ def network_of(
             raise InputError(f"no interaction is left to learn from: {interactions.counts}")
         cleaned = {_INTERACTIONS: interactions, **_cleaned_relationships(frames, settings)}
         if memberships is not None:
-            cleaned[_MEMBERSHIPS] = Cleaned(memberships, 0, 0, {})
+            cleaned[_MEMBERSHIPS] = Cleaned(memberships, "max", 0, 0, {})
         if catalogue is not None:
             loops = catalogue.selectExpr("id source", "id target", "1d weight")
-            cleaned[_CATALOGUE] = Cleaned(loops, 0, 0, {})
+            cleaned[_CATALOGUE] = Cleaned(loops, "max", 0, 0, {})
         links = 2 * (settings.pfnf_top or DEFAULT_TOP) if frames else 0
         plan = _open(cleaned, settings, recorder, settings.rank_for(interactions.rows), links)
         table = plan.inputs[_INTERACTIONS]
@@ -92,14 +92,14 @@ def _open(
     links: int = 0,
 ) -> Plan:
     inputs = {
-        label: Edges(*_SPACES.get(label, (USER, USER)), table.edges)
+        label: Edges(*_SPACES.get(label, (USER, USER)), table.unmerged, table.repeats)
         for label, table in cleaned.items()
     }
     tables = cleaned.values()
     size = Size(
         sum(table.rows for table in tables), sum(table.id_bytes for table in tables), rank, links
     )
-    return open_plan(next(iter(tables)).edges.sparkSession, inputs, size, settings, recorder)
+    return open_plan(next(iter(tables)).unmerged.sparkSession, inputs, size, settings, recorder)
 
 
 def _social(

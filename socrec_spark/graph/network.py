@@ -26,7 +26,10 @@ def oriented(rows: Table, direction: Direction) -> Table:
 
 
 def both_ways(edges: Table) -> Table:
-    return edges.maximum(edges.reversed).kept()
+    if not edges.is_symmetric:
+        edges = edges.maximum(edges.reversed).kept()
+        edges.is_symmetric = True
+    return edges
 
 
 def count_as_rating(edge: Edge) -> Any:

@@ -5,11 +5,11 @@ from typing import Literal
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from socrec_spark.engine.plan import Lists
+from socrec_spark.engine.plan import Lists, Plan
 from socrec_spark.engine.scorer import Scorer, Selection, capped
 from socrec_spark.engine.tables import USER, Table
 from socrec_spark.graph.network import Network, Social, both_ways
-from socrec_spark.settings.links import LinkRule
+from socrec_spark.settings.links import DEFAULT_TOP, LinkRule
 from socrec_spark.settings.model import Parameters
 
 
@@ -64,10 +64,16 @@ class Links(Lists):
 def implicit_friendships(social: Social, rule: LinkRule) -> Table:
     """A pair is linked if either end kept it."""
 
+    def among(plan: Plan, friendships: Table) -> Table:
+        friendships.is_symmetric = True
+        return both_ways(Links(Social(plan, {"": friendships}), rule).table("score"))
+
     def find() -> Table:
         recorder = social.plan.recorder
         with recorder.phase("pfnf"):
-            linked = both_ways(Links(social, rule).table("score"))
+            linked = social.plan.from_alone(
+                social.friendships, among, 2 * (rule.top or DEFAULT_TOP)
+            )
             recorder.count("pfnf", pairs=linked.summary.size // 2)
         return linked
 

@@ -3,6 +3,7 @@
 Weights are ignored, and users without a friend are not counted.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from socrec_spark.graph.numbered import NumberedGraph, detached, numbered
 # The error shrinks by the damping factor, 0.85, or faster with each: to 0.03% at worst.
 PAGERANK_ROUNDS = 50
 _NAMED = 10
+_EDGES_PER_PART = 500_000
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,11 @@ def _components(graph: NumberedGraph) -> DataFrame:
 
 
 def _pagerank(graph: NumberedGraph) -> DataFrame:
-    ranked = GraphFrame(graph.users.select("id"), graph.edges).pageRank(maxIter=PAGERANK_ROUNDS)
+    edges, parts = graph.edges, math.ceil(2 * graph.links / _EDGES_PER_PART)
+    if parts > 1:
+        # GraphX cannot spill, and holds a partition's edges as objects while it indexes them.
+        edges = edges.repartition(parts, "dst")
+    ranked = GraphFrame(graph.users.select("id"), edges).pageRank(maxIter=PAGERANK_ROUNDS)
     ranks = detached(ranked.vertices)
     ranked.unpersist()
     return ranks.select("id", (F.col("pagerank") / graph.users.count()).alias("pagerank"))

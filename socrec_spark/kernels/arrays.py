@@ -12,7 +12,7 @@ from scipy import sparse
 
 Array = NDArray[Any]
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 class Csr(NamedTuple):
@@ -40,13 +40,16 @@ class Csr(NamedTuple):
 
 
 def matrix_of(
-    rows: Array, columns: Array, weights: Array, shape: tuple[int, int]
+    rows: Array, columns: Array, weights: Array, shape: tuple[int, int], repeats: str = "max"
 ) -> sparse.csr_array:
-    """Pairs with a negative index are left out; of repeats the largest weight wins."""
-    known = (rows >= 0) & (columns >= 0)
-    rows, columns, weights = rows[known], columns[known], weights[known].astype(np.float64)
+    """Pairs with a negative index are left out. Repeats become their max, sum or mean."""
+    if not (known := (rows >= 0) & (columns >= 0)).all():
+        rows, columns, weights = rows[known], columns[known], weights[known]
+    weights = weights.astype(np.float64, copy=False)
     matrix = sparse.csr_array((weights, (rows, columns)), shape=shape)
-    if matrix.nnz < len(weights):
+    if matrix.nnz < len(weights) and repeats == "mean":
+        matrix.data /= sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape).data
+    elif matrix.nnz < len(weights) and repeats == "max":
         keys = rows.astype(np.int64) * shape[1] + columns
         order = np.argsort(keys)
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
@@ -57,8 +60,8 @@ def matrix_of(
 def aligned_zeros(rows: int, width: int, dtype: DTypeLike) -> Array:
     """A matrix that starts on a cache line; a vector load across two lines costs double."""
     size = rows * width * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    skip = -raw.ctypes.data % _CACHE_LINE
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    skip = -raw.ctypes.data % CACHE_LINE
     return raw[skip : skip + size].view(dtype).reshape(rows, width)
 
 

@@ -9,6 +9,9 @@ from scipy import sparse
 from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros, round_up
 from socrec_spark.kernels.scan import UNROLL, Targets
 
+# A row's edges, its largest weight and its first place's degree, for one miss of the cache.
+_ROW = np.dtype([("first", "i8"), ("stop", "i8"), ("heaviest", "f8"), ("busiest", "f8")])
+
 
 class Hop(NamedTuple):
     """Add the mass in buffer `start`, moved along `edges`, to buffer `end`.
@@ -35,30 +38,46 @@ class Program:
     is_dense: bool = False
 
 
+class Onward(NamedTuple):
+    """The last pass's edges, which lead to places. `at_least[d]` places have d edges or more."""
+
+    edges: Csr
+    rows: Array
+    at_least: Array
+    # Whether the edges of a row all weigh the same, which spares reading their weights.
+    is_even: bool
+
+
 class Slice(NamedTuple):
     """Some of the targets, which `nodes` lists in order, and the last edges that lead to them."""
 
     nodes: Array
     targets: Targets
-    edges: Csr | None = None
+    onward: Onward | None = None
 
 
 def csr_of(matrix: sparse.csr_array) -> Csr:
     return Csr.of(matrix.indptr, matrix.indices, matrix.data)
 
 
-def arrange_targets(
-    count: int,
-    incoming: sparse.csr_array | None,
+def slice_of(
+    own: Array,
+    last: sparse.csr_array | None,
     factors: Array | None,
     priors: Array | None,
     degrees: Array | None = None,
-) -> Targets:
-    """Order the targets so that the bars rise early and a dense scan can stop."""
+) -> Slice:
+    """Order the targets `own` so that the bars rise early and a dense scan can stop.
+
+    `last` has a column for each of them, and the other arrays have a row.
+    """
+    count = len(own)
     factors = np.zeros((count, 0), np.float32) if factors is None else factors
     priors = np.zeros(count) if priors is None else priors.astype(np.float64)
     norms = np.sqrt(np.einsum("ij,ij->i", factors, factors, dtype=np.float64))
-    lengths = np.zeros(count) if incoming is None else np.diff(incoming.indptr).astype(np.float64)
+    lengths = (
+        np.zeros(count, np.int64) if last is None else np.bincount(last.indices, minlength=count)
+    )
     # Rows of one length side by side also spare a pull its mispredicted branches.
     nodes = np.lexsort((-(norms + priors), -lengths)).astype(np.int32)
     places = np.empty(count, np.int32)
@@ -67,10 +86,16 @@ def arrange_targets(
     # Scattered, since gathering them would make a third copy.
     padded[places, : factors.shape[1]] = factors
     norms, priors = norms[nodes], priors[nodes]
-    return Targets(
+    incoming, onward = Csr.empty(0), None
+    if last is not None:
+        placed = sparse.csr_array((last.data, places[last.indices], last.indptr), shape=last.shape)
+        by_place = placed.T.tocsr()
+        # Transposing is the quickest way to sort every row.
+        incoming, onward = csr_of(by_place), _onward(csr_of(by_place.T.tocsr()), lengths[nodes])
+    targets = Targets(
         nodes=nodes,
         places=places,
-        incoming=Csr.empty(0) if incoming is None else csr_of(incoming[nodes]),
+        incoming=incoming,
         degrees=np.zeros(0) if degrees is None else degrees[nodes],
         factors=padded,
         norms=norms,
@@ -78,3 +103,15 @@ def arrange_targets(
         later_norms=np.maximum.accumulate(norms[::-1])[::-1].copy(),
         later_priors=np.maximum.accumulate(priors[::-1])[::-1].copy(),
     )
+    return Slice(own, targets, onward)
+
+
+def _onward(edges: Csr, degrees: Array) -> Onward:
+    rows = np.zeros(len(edges.starts) - 1, _ROW)
+    rows["first"], rows["stop"] = edges.starts[:-1], edges.starts[1:]
+    filled = rows["first"] < rows["stop"]
+    firsts = rows["first"][filled]
+    heaviest, lightest = (end.reduceat(edges.weights, firsts) for end in (np.maximum, np.minimum))
+    rows["heaviest"][filled], rows["busiest"][filled] = heaviest, degrees[edges.targets[firsts]]
+    at_least = np.cumsum(np.bincount(degrees, minlength=degrees[0] + 2)[::-1])[::-1]
+    return Onward(edges, rows, at_least.copy(), np.array_equal(heaviest, lightest))

@@ -9,7 +9,6 @@ from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros
 from socrec_spark.kernels.jit import inner, kernel
 from socrec_spark.kernels.scan import TILE, Batch, Targets, ceiling, score_tile, unreached_places
 from socrec_spark.kernels.simd import LANES, count_reaching, double, load, reaching, splat, store
-from socrec_spark.kernels.spread import Alone, Mass, push_alone
 
 _LOW_BITS = 0x7FFFFFFF
 
@@ -28,12 +27,14 @@ class Tile(NamedTuple):
 class Best(NamedTuple):
     """Each lane's best targets so far, as keys; a full lane is a heap with its worst on top.
 
-    A key orders by score and then by lower node, which is the order of the ids' text.
+    A key orders by score and then by lower node, which is the order of the ids' text. No
+    score below a lane's bar can be kept, and no bar is below `floor`.
     """
 
     keys: Array
     sizes: Array
     bars: Array
+    floor: np.float32
 
 
 @inner
@@ -78,7 +79,7 @@ def _holds(table: Csr, row: int, node: int) -> bool:
 
 
 @inner
-def _offer(best: Best, hidden: Csr, lane: int, node: Any, score: Any) -> None:
+def offer(best: Best, hidden: Csr, lane: int, node: Any, score: Any) -> None:
     heap, size, capacity, key = (
         best.keys[lane],
         best.sizes[lane],
@@ -105,19 +106,7 @@ def _offer_tile(tile: Tile, count: int, hidden: Csr, best: Best) -> None:
         while lanes:
             lane = trailing_zeros(lanes)
             lanes &= lanes - 1
-            _offer(best, hidden, lane, tile.nodes[row], tile.scores[row, lane])
-
-
-@kernel
-def keep_best_apart(mass: Mass, edges: Csr, alone: Alone, hidden: Csr, best: Best) -> None:
-    """The last pass of a plain walk, one lane after another."""
-    for lane in range(len(hidden.starts) - 1):
-        for index in range(push_alone(mass, lane, edges, alone)):
-            node = np.uint32(alone.nodes[index])
-            score = np.float32(alone.sums[node])
-            alone.sums[node] = 0.0
-            if score >= best.bars[0, lane]:
-                _offer(best, hidden, lane, np.int32(node), score)
+            offer(best, hidden, lane, tile.nodes[row], tile.scores[row, lane])
 
 
 @kernel

@@ -11,9 +11,11 @@ import numpy as np
 from socrec_spark.kernels.arrays import Array, Csr
 from socrec_spark.kernels.dense import add_gram, add_scaled, copy_row, dot, solve_shifted, zero_row
 from socrec_spark.kernels.jit import inner, kernel
-from socrec_spark.kernels.simd import LANES, double, load, splat, store
+from socrec_spark.kernels.simd import LANES, double, load, prefetch, splat, store
 
 _MOST_HALVINGS = 20
+# How many edges ahead a vector is asked for: in a large model each is a miss of the cache.
+_AHEAD = 8
 
 # Rows of the `work` matrix.
 _CURRENT, _PULL, _SCALE, _CENTRE, _STEP, _RIGHT = range(6)
@@ -50,6 +52,12 @@ class Scratch(NamedTuple):
 
 
 @inner
+def _fetch_ahead(table: Csr, edge: Any, vectors: Array) -> None:
+    later: Any = np.int64(edge) + _AHEAD
+    prefetch(vectors, table.targets[min(later, len(table.targets) - 1)])
+
+
+@inner
 def _gather_friends(rows: Rows, row: int, rank: int, work: Array) -> tuple[float, float]:
     """Put Σ w·U_f in _PULL. Gives Σ w, and ¼ Σ w‖U − U_f‖²: each pair is met from both ends."""
     friends = rows.friends
@@ -59,6 +67,7 @@ def _gather_friends(rows: Rows, row: int, rank: int, work: Array) -> tuple[float
         return 0.0, 0.0
     strength = distance = 0.0
     for edge in range(first, stop):
+        _fetch_ahead(friends, edge, rows.peers)
         strength += friends.weights[edge]
     for column in range(0, rank, LANES):
         own = double(load(rows.current, row, column))
@@ -120,6 +129,7 @@ def _newton_step(rows: Rows, row: int, loss: Loss, strength: float, scratch: Scr
             zero_row(system, at)
     squares, at = 0.0, 0
     for index in range(count):
+        _fetch_ahead(rows.observed, first + index, rows.others)
         logit = _features(rows, first + index, loss, design, at) + dot(design, at, work, _CURRENT)
         predicted = _link(logit, loss)
         slope = predicted * (1.0 - predicted) if loss.is_logistic else 1.0
@@ -240,6 +250,7 @@ def solve_implicit(rows: Rows, loss: Loss, gram: Array, work: Array, solved: Arr
         add_scaled(work, _RESIDUAL, -one, work, _IMAGE)
         add_scaled(work, _RESIDUAL, np.float32(-strength), work, _CURRENT)
         for edge in range(first, stop):
+            _fetch_ahead(observed, edge, others)
             other, extra = observed.targets[edge], observed.weights[edge]
             score = np.float64(dot(others, other, work, _CURRENT))
             objective += (extra * (1 - score) ** 2 + 1 - 2 * score) / 2

@@ -35,7 +35,7 @@ class Targets(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """What is known of the sources, one per lane. `mass` lies on the targets, unless `pulls`."""
+    """What is known of the sources, one per lane. `mass` lies on the places, unless `pulls`."""
 
     mass: Mass
     pulls: bool
@@ -85,7 +85,7 @@ def score_tile(
         if batch.pulls:
             score = pulled(mass, incoming, place)
         else:
-            score = load(mass.lanes, mass.slots[np.uint32(targets.nodes[place])], 0)
+            score = load(mass.lanes, mass.slots[place], 0)
         if batch.is_jaccard:
             score = score / (load(batch.degrees, 0, 0) + splat(targets.degrees[place]) - score)
         if batch.is_dense:
@@ -102,17 +102,11 @@ def score_tile(
     return kept
 
 
-@kernel
-def reached_places(targets: Targets, mass: Mass, places: Array) -> None:
-    for slot in range(1, mass.size[0] + 1):
-        places[slot - 1] = targets.places[mass.nodes[slot]]
-
-
 @inner
 def unreached_places(targets: Targets, mass: Mass, start: int, places: Array) -> int:
     """The places of the tile at `start` on which there is no mass."""
     count = 0
     for place in range(start, min(start + TILE, len(targets.nodes))):
         places[count] = place
-        count += mass.slots[targets.nodes[place]] == 0
+        count += mass.slots[place] == 0
     return count

@@ -5,19 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socrec_spark.kernels import reduce, spread
+from socrec_spark.kernels import pruning, reduce, spread
 from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros
-from socrec_spark.kernels.program import Program, Slice
-from socrec_spark.kernels.scan import Batch, reached_places
+from socrec_spark.kernels.program import Onward, Program, Slice
+from socrec_spark.kernels.scan import Batch
 from socrec_spark.kernels.simd import LANES
-from socrec_spark.kernels.spread import Alone, Mass
+from socrec_spark.kernels.spread import Mass
 
 # Pushing mass along an edge costs about this many times as much as pulling it.
 _PUSH_COST = 2.5
 # The last pass must also visit what it reached, in no good order.
 _LAST_PUSH_COST = 12
-# And for one lane by itself.
-_ALONE_COST = 2
+# And for one lane by itself: an edge, or a holder of mass whose edges are mostly left out.
+_APART_COST = 2
+_HOLDER_COST = 40
 # Covers the float32 rounding of a product, so that stopping early never drops a target.
 _NORM_SLACK = 1 + 1e-4
 
@@ -42,7 +43,6 @@ class _Walker:
         count = len(part.targets.nodes)
         *self._buffers, self._arrived = (Mass.over(size) for size in (*program.buffer_sizes, count))
         self.every_place = np.arange(count, dtype=np.int32)
-        self._some_places = np.empty(count, np.int32)
         self._degrees, self._norms, self._offsets = (
             aligned_zeros(1, LANES, np.float64) for _ in range(3)
         )
@@ -66,18 +66,16 @@ class _Walker:
 
     def batch(self, sources: Array) -> tuple[Batch, Array]:
         """After `walk`: what the scan needs, and the places that may hold mass."""
-        program, edges, count = self._program, self._part.edges, len(sources)
-        mass, places = self._arrived, self._some_places[:0]
-        pulls = edges is not None and _is_dense(
-            self.mass, edges, len(self.every_place), _LAST_PUSH_COST
-        )
-        if pulls:
-            mass, places = self.mass, self.every_place
-        elif edges is not None:
-            spread.clear(mass)
-            spread.push(self.mass, edges, mass)
-            reached_places(self._part.targets, mass, self._some_places)
-            places = self._some_places[: mass.size[0]]
+        onward, arrived = self._part.onward, self._arrived
+        if onward is not None:
+            if _is_dense(self.mass, onward.edges, len(self.every_place), _LAST_PUSH_COST):
+                return self.described(sources, pulls=True), self.every_place
+            spread.clear(arrived)
+            spread.push(self.mass, onward.edges, arrived)
+        return self.described(sources, pulls=False), arrived.nodes[1 : arrived.size[0] + 1]
+
+    def described(self, sources: Array, pulls: bool) -> Batch:
+        program, count = self._program, len(sources)
         if program.source_degrees is not None:
             # At least 1, so that a source without edges scores 0 and not 0 / 0.
             self._degrees[:] = 1
@@ -89,7 +87,8 @@ class _Walker:
         if program.source_offsets is not None:
             self._offsets[0, :count] = program.source_offsets[sources]
         kinds = pulls, program.source_degrees is not None, program.is_dense
-        return Batch(mass, *kinds, self._degrees, self._factors, self._norms, self._offsets), places
+        mass = self.mass if pulls else self._arrived
+        return Batch(mass, *kinds, self._degrees, self._factors, self._norms, self._offsets)
 
 
 def _batches(
@@ -102,11 +101,16 @@ def _batches(
         yield start, start + len(rows), *walker.batch(rows)
 
 
-def _is_cheaper_apart(mass: Mass, edges: Csr, alone: Alone) -> bool:
+def _is_cheaper_apart(mass: Mass, onward: Onward, apart: pruning.Apart) -> bool:
     """Lanes pay when sources share their edges, which in a large sparse graph they do not."""
-    pushing = spread.edges_ahead(mass, edges) * _LAST_PUSH_COST
-    together = min(pushing, len(edges.targets) + len(alone.sums))
-    return spread.edges_ahead_alone(mass, edges, alone) * _ALONE_COST < together
+    pruning.count_apart(mass, onward, apart)
+    cost = np.minimum(apart.edges * _APART_COST, apart.holders * _HOLDER_COST).sum()
+    if cost >= len(onward.edges.targets) + len(apart.sums):
+        return False
+    # Lanes side by side cross no fewer edges than the busiest of them.
+    if cost < apart.edges.max() * _LAST_PUSH_COST:
+        return True
+    return bool(cost < spread.edges_ahead(mass, onward.edges) * _LAST_PUSH_COST)
 
 
 def best(
@@ -119,23 +123,25 @@ def best(
         np.empty((LANES, capacity), np.int64),
         np.zeros(LANES, np.int64),
         aligned_zeros(1, LANES, np.float32),
+        np.nextafter(np.float32(above), np.float32(np.inf)),
     )
-    edges = None if program.is_dense or program.source_degrees is not None else part.edges
-    alone = Alone.over(len(edges.starts) if edges else 0, count)
-    lowest = np.nextafter(np.float32(above), np.float32(np.inf))
+    plain = None if program.is_dense or program.source_degrees is not None else part.onward
+    apart = pruning.Apart.over(len(plain.rows) if plain else 0, count)
     sizes = np.zeros(len(sources), np.int64)
     lists = [np.zeros(0, np.int64)]
     for start in range(0, len(sources), LANES):
         rows = sources[start : start + LANES]
         own = hidden.rows(start, start + len(rows))
         kept.sizes[:] = 0
-        kept.bars[0, : len(rows)] = lowest
+        kept.bars[0, : len(rows)] = kept.floor
         kept.bars[0, len(rows) :] = np.inf
         walker.walk(rows)
-        if edges and _is_cheaper_apart(walker.mass, edges, alone):
-            reduce.keep_best_apart(walker.mass, edges, alone, own, kept)
+        if plain and _is_cheaper_apart(walker.mass, plain, apart):
+            places = pruning.keep_best_apart(walker.mass, plain, part.targets, apart, own, kept)
+            batch = walker.described(rows, pulls=True)
         else:
-            reduce.keep_best(part.targets, *walker.batch(rows), tile, own, kept)
+            batch, places = walker.batch(rows)
+        reduce.keep_best(part.targets, batch, places, tile, own, kept)
         sizes[start : start + LANES] = kept.sizes[: len(rows)]
         if kept.sizes.min() == capacity:
             lists.append(np.sort(kept.keys)[:, ::-1].ravel())

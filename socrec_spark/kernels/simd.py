@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from socrec_spark.kernels.arrays import CACHE_LINE
+
 LANES = 16
 
 
@@ -69,6 +71,27 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
         builder.store(value, _address(context, builder, signature, arguments), align=4)
 
     return types.void(matrix, row, column, lanes), emit
+
+
+@_operation
+def prefetch(_: Any, array: Any, row: Any) -> Any:
+    """Start fetching an element of a vector, or a row of a C-ordered matrix, into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        parts = context.make_array(array)(context, builder, arguments[0])
+        size, word = builder.extract_value(parts.strides, 0), ir.IntType(32)
+        offset = builder.mul(context.cast(builder, arguments[1], row, types.intp), size)
+        start = builder.gep(builder.bitcast(parts.data, cgutils.voidptr_t), [offset])
+        fetch = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word]),
+            "llvm.prefetch.p0",
+        )
+        stop = size if array.ndim > 1 else size.type(1)
+        with cgutils.for_range_slice(builder, size.type(0), stop, size.type(CACHE_LINE)) as (at, _):
+            builder.call(fetch, [builder.gep(start, [at]), word(0), word(3), word(1)])
+
+    return types.void(array, row), emit
 
 
 @_operation

@@ -6,9 +6,7 @@ import numpy as np
 
 from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros
 from socrec_spark.kernels.jit import inner, kernel
-from socrec_spark.kernels.simd import LANES, load, reaching, splat, store
-
-_LEAST_MASS = 1e-300
+from socrec_spark.kernels.simd import LANES, load, splat, store
 
 
 class Mass(NamedTuple):
@@ -30,20 +28,6 @@ class Mass(NamedTuple):
             np.zeros(nodes + 1, np.int32),
             aligned_zeros(nodes + 1, LANES, np.float64),
             np.zeros(1, np.int64),
-        )
-
-
-class Alone(NamedTuple):
-    """One lane's mass, by node. `lanes_at` has a bit for each lane that a slot's node holds."""
-
-    sums: Array
-    nodes: Array
-    lanes_at: Array
-
-    @classmethod
-    def over(cls, sources: int, targets: int) -> "Alone":
-        return cls(
-            np.zeros(targets), np.zeros(targets + 1, np.int32), np.zeros(sources + 1, np.uint16)
         )
 
 
@@ -119,34 +103,3 @@ def edges_ahead(mass: Mass, edges: Csr) -> int:
     for slot in range(1, mass.size[0] + 1):
         ahead += edges.starts[mass.nodes[slot] + 1] - edges.starts[mass.nodes[slot]]
     return ahead
-
-
-@kernel
-def edges_ahead_alone(mass: Mass, edges: Csr, alone: Alone) -> int:
-    """How many edges the lanes would cross each by itself. Prepares `push_alone`."""
-    ahead = 0
-    for slot in range(1, mass.size[0] + 1):
-        # Mass that is all rounding error may be negative, and is left behind.
-        lanes = reaching(load(mass.lanes, slot, 0), splat(_LEAST_MASS))
-        alone.lanes_at[slot] = lanes
-        holders = 0
-        for lane in range(LANES):
-            holders += (lanes >> lane) & 1
-        ahead += holders * (edges.starts[mass.nodes[slot] + 1] - edges.starts[mass.nodes[slot]])
-    return ahead
-
-
-@inner
-def push_alone(mass: Mass, lane: int, edges: Csr, alone: Alone) -> int:
-    """As `push` for one lane, touching a sixteenth of the memory. Gives the nodes reached."""
-    reached = 0
-    for slot in range(1, mass.size[0] + 1):
-        if (alone.lanes_at[slot] >> lane) & 1:
-            node, held = mass.nodes[slot], mass.lanes[slot, lane]
-            for edge in range(np.uint64(edges.starts[node]), np.uint64(edges.starts[node + 1])):
-                target = np.uint32(edges.targets[edge])
-                alone.nodes[np.uint64(reached)] = target
-                reached += alone.sums[target] == 0.0
-                # Never 0 again, so that no node is listed twice.
-                alone.sums[target] += max(edges.weights[edge] * held, _LEAST_MASS)
-    return reached

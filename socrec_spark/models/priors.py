@@ -30,10 +30,9 @@ def rating_spread(ratings: Table) -> Spread:
     singular value below it, so it should lie near the largest one that noise alone would give.
     """
     count, mean = ratings.summary.size, ratings.summary.mean
-    centred = ratings.map(lambda edge: edge.weight - mean).kept()
-    squares = centred.map(lambda edge: edge.weight**2).summary.total
+    squares = ratings.map(lambda edge: (edge.weight - mean) ** 2).summary.total
     variance = squares / count or 1.0
-    effects = [_effect(side, squares, variance) for side in (centred, centred.reversed)]
+    effects = [_effect(side, mean, squares, variance) for side in (ratings, ratings.reversed)]
     noise = max(variance - sum(effects), variance / 4)
     return Spread(
         _RATING_NOISE_SHARE * math.sqrt(noise) * noise_norm(ratings),
@@ -51,10 +50,15 @@ def typical_degree(table: Table) -> float:
     return table.ones.sums.map(lambda edge: edge.weight**2).summary.total / table.summary.size
 
 
-def _effect(centred: Table, squares: float, variance: float) -> float:
+def _effect(ratings: Table, mean: float, squares: float, variance: float) -> float:
     """The variance that the sources explain."""
-    between = centred.sums.map(lambda edge: edge.weight**2 / edge.source_sum(centred.ones)).summary
-    within = (squares - between.total) / max(centred.summary.size - between.size, 1)
+
+    def explained(edge: Edge) -> Any:
+        count = edge.source_sum(ratings.ones)
+        return (edge.weight - count * mean) ** 2 / count
+
+    between = ratings.sums.map(explained).summary
+    within = (squares - between.total) / max(ratings.summary.size - between.size, 1)
     return min(max(variance - within, variance / 100), variance / 2)
 
 

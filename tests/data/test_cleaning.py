@@ -35,14 +35,29 @@ def edges(table):
         ("user item value time", {"since": 30}, {"ax": 3.5}, {"outside_time_window": 3}),
     ],
 )
-def test_repeats_merge_after_the_window_cuts(spark, columns, settings, expected, counts):
+@pytest.mark.parametrize("plan", ["broadcast", "join"])
+def test_repeats_merge_after_the_window_cuts(spark, plan, columns, settings, expected, counts):
     events, recorder = (
         from_rows(spark, EVENTS, "user item value time").select(*columns.split()),
         Recorder(),
     )
-    found = edges(network_of(events, {}, Parameters.parse(settings), recorder).interactions)
+    parameters = Parameters.parse(settings | {"plan": plan})
+    found = edges(network_of(events, {}, parameters, recorder).interactions)
     assert {"".join(pair): value for pair, value in found.items()} == pytest.approx(expected)
     assert counts.items() <= recorder.report["counts"]["interactions"].items()
+
+
+@pytest.mark.parametrize("plan", ["broadcast", "join"])
+def test_a_rating_without_a_time_is_the_oldest(spark, plan):
+    rows = [
+        ("a", "x", 1.0, None),
+        ("a", "x", 4.0, -5.0),
+        ("b", "x", 2.0, None),
+        ("b", "x", 3.0, None),
+    ]
+    events = from_rows(spark, rows, "user item value time")
+    network = network_of(events, {}, Parameters.parse({"plan": plan}), Recorder())
+    assert edges(network.interactions) == {("a", "x"): 4, ("b", "x"): 2.5}
 
 
 @pytest.mark.parametrize("plan", ["broadcast", "join"])

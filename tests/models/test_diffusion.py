@@ -4,6 +4,7 @@ import pytest
 from socrec_spark import InputError
 from socrec_spark.engine.joins import ranking
 from socrec_spark.engine.scorer import Selection
+from socrec_spark.kernels import scoring
 from socrec_spark.models.diffusion import diffusion_scorer, shares_of
 from socrec_spark.models.friends import popular_scorer
 from tests import oracles
@@ -74,9 +75,10 @@ def check_lists_and_positions(world, network, name):
 
 
 @pytest.mark.parametrize("name", ["md", "heats", "smd2"])
-@pytest.mark.parametrize("alone_cost", [0, 1000])
-def test_lists_and_positions_equal_the_formula(name, alone_cost, monkeypatch):
-    monkeypatch.setattr("socrec_spark.kernels.scoring._ALONE_COST", alone_cost)
+@pytest.mark.parametrize("apart_cost", [0, 10**9])
+def test_lists_and_positions_equal_the_formula(name, apart_cost, monkeypatch):
+    for cost in "_APART_COST", "_HOLDER_COST":
+        monkeypatch.setattr(scoring, cost, apart_cost)
     for seed in range(10):
         # The sparse ones are pushed to the items, and the dense ones pulled.
         world = oracles.random_world(seed, items=[None, 300][seed % 2], relationships="ab")

@@ -15,11 +15,11 @@ from socrec_spark.compat import to_arrow
 from socrec_spark.engine.arrays.programs import batch_order, program_of, slices_of
 from socrec_spark.engine.arrays.runners import Span, spans
 from socrec_spark.engine.arrays.sharing import Handle
-from socrec_spark.engine.arrays.spaces import Space, text_at
 from socrec_spark.engine.arrays.tables import ArrayTable, Home
 from socrec_spark.engine.memory import BYTES_PER_EDGE
 from socrec_spark.engine.plan import Lists
 from socrec_spark.engine.scorer import Selection, Tier
+from socrec_spark.engine.spaces import Space, text_at
 from socrec_spark.errors import LimitError
 from socrec_spark.kernels import scoring
 from socrec_spark.kernels.arrays import Array, matrix_of, round_up

@@ -1,7 +1,9 @@
 """The plan itself."""
 
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,11 @@ from socrec_spark.engine.arrays.lists import ArrayLists, source_spans
 from socrec_spark.engine.arrays.programs import program_of, slices_of
 from socrec_spark.engine.arrays.runners import Runner
 from socrec_spark.engine.arrays.sides import ArraySides
-from socrec_spark.engine.arrays.spaces import Space
 from socrec_spark.engine.arrays.tables import ArrayTable, Home
 from socrec_spark.engine.arrays.vectors import ArrayVectors
 from socrec_spark.engine.plan import Edges, Plan
 from socrec_spark.engine.scorer import Scorer, Selection, Tier
+from socrec_spark.engine.spaces import Space
 from socrec_spark.engine.tables import Table
 from socrec_spark.kernels import scoring
 from socrec_spark.kernels.arrays import Array
@@ -38,16 +40,26 @@ class ArrayPlan(Plan):
         settings: EngineSettings,
         recorder: Recorder,
     ) -> None:
-        columns: dict[str, list[pa.ChunkedArray]] = {}
-        for edges in inputs.values():
-            columns.setdefault(edges.source, []).append(edges.rows["source"])
-            columns.setdefault(edges.target, []).append(edges.rows["target"])
-        self._home = Home({space: Space.of(ids) for space, ids in columns.items()}, runner)
-        tables: dict[str, Table] = {
-            name: ArrayTable.of(self._home, edges.source, edges.target, edges.rows)
-            for name, edges in inputs.items()
-        }
+        ends: dict[str, list[tuple[str, str]]] = {}
+        for name, edges in inputs.items():
+            ends.setdefault(edges.source, []).append((name, "source"))
+            ends.setdefault(edges.target, []).append((name, "target"))
+        columns = ([inputs[name].rows[end] for name, end in own] for own in ends.values())
+        with ThreadPoolExecutor() as pool:
+            spaces, numbered = zip(*pool.map(Space.of, columns), strict=True)
+            self._home = Home(dict(zip(ends, spaces, strict=True)), runner)
+            indices = dict(zip(chain(*ends.values()), chain(*numbered), strict=True))
+
+            def table_of(name: str) -> Table:
+                pairs = indices[name, "source"], indices[name, "target"]
+                return ArrayTable.of_input(self._home, inputs[name], *pairs)
+
+            tables = dict(zip(inputs, pool.map(table_of, inputs), strict=True))
         super().__init__(tables, settings, recorder)
+
+    @property
+    def slices(self) -> int:
+        return self._home.slices
 
     def size_of(self, space: str) -> int:
         return len(self._home.spaces.get(space, ()))

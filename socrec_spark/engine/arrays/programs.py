@@ -9,7 +9,7 @@ from socrec_spark.engine.arrays.tables import ArrayTable, Home
 from socrec_spark.engine.arrays.vectors import ArrayVectors
 from socrec_spark.engine.scorer import Mix, Route, Scorer, tables_of
 from socrec_spark.kernels.arrays import Array, even_spans
-from socrec_spark.kernels.program import Hop, Program, Slice, arrange_targets, csr_of
+from socrec_spark.kernels.program import Hop, Program, Slice, csr_of, slice_of
 
 # After this many passes, mass may have reached most of the graph.
 _WIDE_DEPTH = 2
@@ -89,14 +89,12 @@ def slices_of(
         factors, priors = targets.factors, priors + targets.biases
     if scorer.jaccard is not None:
         degrees = cast(ArrayTable, scorer.jaccard).row_sums
-    last = cast(ArrayTable, scorer.last_table) if scorer.walk else None
+    last = cast(ArrayTable, scorer.last_table).matrix if scorer.walk else None
     permitted = np.arange(size, dtype=np.int32) if permitted is None else permitted
-    costs = np.ones(size) + (last.reversed.degrees if last else 0)
+    costs = 1 + np.bincount([] if last is None else last.indices, minlength=size)
     for first, stop in even_spans(costs[permitted], count):
-        nodes, incoming, edges = permitted[first:stop], None, None
+        nodes = permitted[first:stop]
         own = slice(None) if len(nodes) == size else nodes
-        if last is not None:
-            incoming = last.reversed.matrix if len(nodes) == size else last.reversed.matrix[nodes]
-            edges = last.csr if len(nodes) == size else csr_of(incoming.T.tocsr())
+        edges = last if last is None or len(nodes) == size else last[:, nodes]
         columns = (None if column is None else column[own] for column in (factors, priors, degrees))
-        yield Slice(nodes, arrange_targets(len(nodes), incoming, *columns), edges)
+        yield slice_of(nodes, edges, *columns)

@@ -57,7 +57,7 @@ class ArraySides(Sides[_State]):
 
     def solve(self, side: str, own: _State, other: _State, gram: Array) -> tuple[_State, Totals]:
         step, over = self._problem.steps[side], self._spans[side]
-        padded = solving.zero_vectors(len(own.padded), step.loss)
+        padded = own.padded if side == ITEM else solving.zero_vectors(len(own.padded), step.loss)
         # Threads write their rows in place; tasks must send them back.
         in_place = padded if isinstance(self._runner, Threads) else None
 

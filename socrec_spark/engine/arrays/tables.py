@@ -11,7 +11,8 @@ from pyspark.sql import DataFrame
 from scipy import sparse
 
 from socrec_spark.engine.arrays.runners import Runner, spans
-from socrec_spark.engine.arrays.spaces import Space, text_at
+from socrec_spark.engine.plan import Edges
+from socrec_spark.engine.spaces import Space, text_at
 from socrec_spark.engine.tables import Edge, Formula, Summary, Table
 from socrec_spark.kernels.arrays import Array, Csr, matrix_of
 from socrec_spark.kernels.dense import overlap_sums
@@ -71,6 +72,20 @@ class ArrayTable(Table):
         return cls(
             home, source, target, matrix_of(rows, columns, edges["weight"].to_numpy(), shape)
         )
+
+    @classmethod
+    def of_input(
+        cls, home: Home, edges: Edges[pa.Table], rows: Array, columns: Array
+    ) -> "ArrayTable":
+        """`rows` and `columns` are the indices of its ids."""
+        shape = len(home.spaces[edges.source]), len(home.spaces[edges.target])
+        weights = edges.rows["weight"].to_numpy()
+        matrix = matrix_of(rows, columns, weights, shape, edges.repeats)
+        if matrix.nnz < len(rows) and "time" in edges.rows.column_names:
+            times = edges.rows["time"].cast(pa.float64()).fill_null(-np.inf).to_numpy()
+            latest = times == matrix_of(rows, columns, times, shape)[rows, columns]
+            matrix = matrix_of(rows[latest], columns[latest], weights[latest], shape, edges.repeats)
+        return cls(home, edges.source, edges.target, matrix)
 
     @property
     def csr(self) -> Csr:

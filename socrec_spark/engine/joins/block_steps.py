@@ -17,9 +17,10 @@ import pyarrow.compute as pc
 
 from socrec_spark.engine import vector_rows
 from socrec_spark.engine.joins.parcels import TOTALS, Inbox, Parcel, text_arrays, text_of
+from socrec_spark.engine.spaces import Space
 from socrec_spark.engine.tables import ITEM, USER
 from socrec_spark.kernels import solving
-from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros, id_hashes
+from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros, id_hashes, matrix_of
 from socrec_spark.kernels.rows import Rows
 from socrec_spark.kernels.solving import HalfStep, Totals
 
@@ -33,30 +34,28 @@ def _across(side: str, link: str) -> str:
     return OTHER_SIDE[side] if link == "others" else side
 
 
-def lay_out(side: str, step: HalfStep, seed: int | None, block: int, rows: pa.Table) -> Parcels:
+def lay_out(
+    side: str, step: HalfStep, seed: int | None, blocks: int, block: int, rows: pa.Table
+) -> Parcels:
     """Index the block's edges, ask for the rows that they need, and make its first vectors."""
     nodes = rows.filter(pc.field("link").is_null()).sort_by("id")
     ids = nodes["id"].combine_chunks()
     edges: list[Array] = []
-    for link in LINKS:
-        own = rows.select(["link", "id", "other", "other_block", "weight"])
-        own = own.filter(pc.field("link") == link)
-        needed = own.group_by(["other_block", "other"], use_threads=False).aggregate([])
-        needed = needed.sort_by([("other_block", "ascending"), ("other", "ascending")])
-        needed_ids, homes = needed["other"].combine_chunks(), needed["other_block"].to_numpy()
-        for home, start, count in zip(
-            *np.unique(homes, return_index=True, return_counts=True), strict=True
-        ):
-            kind = f"{_across(side, link)} wants {link}"
-            yield Parcel(int(home), kind, text_arrays(needed_ids[start : start + count]))
-        sources = pc.index_in(own["id"], ids).to_numpy()
-        targets = pc.index_in(own["other"], needed_ids).to_numpy()
+    for number, link in enumerate(LINKS):
+        own = rows.select(["link", "id", "other", "weight"]).filter(pc.field("link") == number)
         # Text order within a row, as in the other plan, so that sums round in the same way.
-        text_ranks = pc.rank(needed_ids).to_numpy().astype(np.int64)
-        order = np.argsort(sources.astype(np.int64) << 32 | text_ranks[targets])
-        starts = np.append(0, np.cumsum(np.bincount(sources, minlength=len(ids))))
-        edges += Csr.of(starts, targets[order], own["weight"].to_numpy()[order])
-    if nodes["factors"].null_count < len(ids):
+        needed, (others,) = Space.of([own["other"]])
+        sources, shape = Space(ids).indices(own["id"]), (len(ids), len(needed))
+        table = matrix_of(sources, others, own["weight"].to_numpy(), shape)
+        homes = needed.hashes % blocks
+        arrivals = np.argsort(homes, kind="stable")
+        for home, start, count in zip(
+            *np.unique(homes[arrivals], return_index=True, return_counts=True), strict=True
+        ):
+            wanted = needed.ids.take(arrivals[start : start + count])
+            yield Parcel(int(home), f"{_across(side, link)} wants {link}", text_arrays(wanted))
+        edges += Csr.of(table.indptr, np.argsort(arrivals)[table.indices], table.data)
+    if "factors" in nodes.column_names:
         factors = vector_rows.from_rows(nodes, step.loss.rank)
         vectors = solving.padded_vectors(factors, nodes["bias"].to_numpy(), step.loss)
     elif seed is None:

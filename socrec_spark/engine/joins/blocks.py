@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import ArrayType
 
 from socrec_spark.engine.worker import quiet_worker
 
@@ -41,4 +42,7 @@ class Blocks:
             quiet_worker()
 
         placed = rows.repartition(self.count, F.expr(f"array({self._labels})[block]"))
+        # Spark 4 takes quadratic time to hand Python a run of null arrays, so they go empty.
+        arrays = [field.name for field in rows.schema if isinstance(field.dataType, ArrayType)]
+        placed = placed.withColumns({name: F.coalesce(name, F.array()) for name in arrays})
         return placed.mapInArrow(each_block, from_arrow_schema(schema))  # type: ignore[arg-type]

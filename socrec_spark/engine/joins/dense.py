@@ -16,7 +16,7 @@ from socrec_spark.engine.scorer import Scorer
 from socrec_spark.engine.vector_rows import dot_product, from_rows
 from socrec_spark.kernels import scoring
 from socrec_spark.kernels.arrays import matrix_of
-from socrec_spark.kernels.program import Program, Slice, arrange_targets, csr_of
+from socrec_spark.kernels.program import Program, csr_of, slice_of
 
 _SCORE_ROWS = pa.schema([("source", pa.string()), ("target", pa.string()), ("score", pa.float64())])
 _FLOATS_PER_BLOCK = 1 << 24
@@ -97,9 +97,7 @@ def _best_in_cell(
     shape = len(source_ids), len(target_ids)
     hidden = csr_of(matrix_of(owners, columns, np.ones(len(owners)), shape))
     priors = targets["offset"].to_numpy()
-    part = Slice(
-        np.arange(shape[1]), arrange_targets(shape[1], None, from_rows(targets, rank), priors)
-    )
+    part = slice_of(np.arange(shape[1]), None, from_rows(targets, rank), priors)
     program = Program(
         source_factors=from_rows(sources, rank),
         source_offsets=sources["offset"].to_numpy(),

@@ -1,22 +1,28 @@
 """The plan itself."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from socrec_spark.data.repeats import merged
 from socrec_spark.engine.alternate import Problem
 from socrec_spark.engine.joins.ranking import JoinLists, Ranking
 from socrec_spark.engine.joins.scratch import Scratch
 from socrec_spark.engine.joins.sides import JoinSides
-from socrec_spark.engine.joins.tables import JoinTable, merged
+from socrec_spark.engine.joins.tables import JoinTable
 from socrec_spark.engine.joins.vectors import JoinVectors
+from socrec_spark.engine.memory import Size
 from socrec_spark.engine.plan import Edges, Plan
 from socrec_spark.engine.scorer import Scorer, Selection, Tier
 from socrec_spark.engine.tables import ITEM, USER, Table
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.engine import EngineSettings
+
+# Opens the broadcast plan on some inputs, if it has room for them.
+InArrays = Callable[[Mapping[str, Edges[DataFrame]], Size], Plan | None]
 
 
 class JoinPlan(Plan):
@@ -28,13 +34,15 @@ class JoinPlan(Plan):
         spark: SparkSession,
         settings: EngineSettings,
         recorder: Recorder,
+        in_arrays: InArrays | None = None,
     ) -> None:
+        self._in_arrays = in_arrays
         self._scratch = Scratch(spark, settings.work_dir)
         self._ranking = Ranking(self, self._scratch)
         self._everyone: dict[str, JoinTable] = {}
         tables: dict[str, Table] = {
             name: JoinTable(
-                self._scratch, edges.source, edges.target, merged(edges.rows, F.max)
+                self._scratch, edges.source, edges.target, merged(edges.rows, edges.repeats)
             ).kept()
             for name, edges in inputs.items()
         }
@@ -43,7 +51,7 @@ class JoinPlan(Plan):
     def table(self, frame: DataFrame, source: str, target: str) -> JoinTable:
         for end, space in (("source", source), ("target", target)):
             frame = frame.join(self.everyone(space).frame().select(end), end, "semi")
-        return JoinTable(self._scratch, source, target, merged(frame, F.max))
+        return JoinTable(self._scratch, source, target, merged(frame, "max"))
 
     def vectors(self, frame: DataFrame, space: str, rank: int) -> JoinVectors:
         rows = (
@@ -62,19 +70,37 @@ class JoinPlan(Plan):
     def everyone(self, space: str) -> JoinTable:
         if space not in self._everyone:
             ends = [
-                table.frame().select(end)
+                end.sums.frame().select("source")
                 for table in self.inputs.values()
-                for end, there in (("source", table.source), ("target", table.target))
-                if there == space
+                for end in (table, table.reversed)
+                if end.source == space
             ]
-            ids = reduce(lambda a, b: a.union(b), ends).toDF("id").distinct()
+            ids = reduce(lambda a, b: a.union(b), ends).toDF("id")
+            if len(ends) > 1:
+                ids = self._scratch.save(ids.distinct())
             loops = ids.selectExpr("id source", "id target", "1d weight")
-            self._everyone[space] = JoinTable(self._scratch, space, space, loops).kept()
+            self._everyone[space] = JoinTable(self._scratch, space, space, loops, is_kept=True)
         return self._everyone[space]
 
     def column(self, table: JoinTable) -> JoinVectors:
         rows = table.sums.frame().selectExpr("source id", "array(float(weight)) factors", "0f bias")
         return self.vectors(rows, table.source, 1)
+
+    def from_alone(
+        self, table: Table, derive: Callable[[Plan, Table], Table], links_per_user: int
+    ) -> Table:
+        if self._in_arrays is None:
+            return derive(self, table)
+        id_bytes = F.expr("coalesce(sum(octet_length(source) + octet_length(target)), 0)")
+        edges, text = table.frame().agg(F.count("*"), id_bytes).collect()[0]
+        inputs = {"table": Edges(table.source, table.target, table.frame())}
+        plan = self._in_arrays(inputs, Size(edges, text, links_per_user=links_per_user))
+        self.recorder.note("plan", pfnf=(plan or self).name)
+        if plan is None:
+            return derive(self, table)
+        with closing(plan):
+            derived = derive(plan, plan.inputs["table"])
+            return JoinTable(self._scratch, derived.source, derived.target, derived.frame()).kept()
 
     def sides(self, problem: Problem) -> JoinSides:
         return JoinSides(

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.compat import context_of
@@ -54,7 +54,7 @@ class JoinSides(Sides[DataFrame]):
         steps = self._problem.steps
         for side in (USER, ITEM):
             seed = self._problem.seed if side == ITEM else None
-            lay_out = partial(block_steps.lay_out, side, steps[side], seed)
+            lay_out = partial(block_steps.lay_out, side, steps[side], seed, self._blocks.count)
             self._layouts[side] = self._run(self._rows(side), lay_out)
         for side in (USER, ITEM):
             both = self._layouts[USER].union(self._layouts[ITEM])
@@ -105,23 +105,18 @@ class JoinSides(Sides[DataFrame]):
         if problem.start is not None:
             nodes = problem.start[side].frame()
         else:
-            ids = self._everyone[side].frame()
-            nodes = ids.selectExpr("source id", "cast(null as array<float>) factors")
+            nodes = self._everyone[side].frame().selectExpr("source id")
         tables = (
             (problem.observed, problem.friends) if side == USER else (problem.observed.reversed,)
         )
         edges = [
-            table.frame().toDF("id", "other", "weight").withColumn("link", F.lit(link))
-            for link, table in zip(block_steps.LINKS, tables, strict=False)
+            table.frame().toDF("id", "other", "weight").withColumn("link", F.lit(link).cast("byte"))
+            for link, table in enumerate(tables)
             if table is not None
         ]
         rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), edges, nodes)
-        return rows.withColumns(
-            {"block": self._block_of("id"), "other_block": self._block_of("other")}
-        )
-
-    def _block_of(self, ids: str) -> Column:
-        return F.pmod(F.xxhash64(ids), F.lit(self._blocks.count)).cast("int")
+        # CRC-32, which a block works out too, to tell where the rows that it needs live.
+        return rows.withColumn("block", (F.crc32("id") % self._blocks.count).cast("int"))
 
 
 def _for(side: str, parcels: DataFrame, *kinds: str) -> DataFrame:

@@ -1,11 +1,13 @@
 """Tables as DataFrames of source, target and weight."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from socrec_spark.data.repeats import merged
 from socrec_spark.engine.joins.scratch import Scratch
 from socrec_spark.engine.tables import Edge, Formula, Summary, Table
 
@@ -50,6 +52,7 @@ class JoinTable(Table):
         self.scratch, self.source, self.target = scratch, source, target
         self._edges = edges.select("source", "target", F.col("weight").cast("double"))
         self._is_kept = is_kept
+        self._ones_of: JoinTable | None = None
 
     def frame(self) -> DataFrame:
         return self._edges
@@ -63,10 +66,10 @@ class JoinTable(Table):
         return self._with(edge.frame.where(holds))
 
     def plus(self, other: "JoinTable") -> "JoinTable":
-        return self._with(merged(self._edges.union(other.frame()), F.sum))
+        return self._with(merged(self._edges.union(other.frame()), "sum"))
 
     def maximum(self, other: "JoinTable") -> "JoinTable":
-        return self._with(merged(self._edges.union(other.frame()), F.max))
+        return self._with(merged(self._edges.union(other.frame()), "max"))
 
     def overlaps(
         self, rows: "JoinTable", weight: Callable[[Edge, Any, Any, Any], Any]
@@ -86,28 +89,42 @@ class JoinTable(Table):
             self._edges, self._is_kept = self.scratch.save(self._edges), True
         return self
 
+    @cached_property
+    def ones(self) -> "JoinTable":
+        ones = self.map(lambda _: 1.0)
+        ones._ones_of = self
+        return ones
+
     def _weighted(self, edges: DataFrame, weight: Formula) -> "JoinTable":
         edge = JoinEdge(edges)
         weights = F.lit(weight(edge))
-        return self._with(edge.frame.withColumn("weight", weights))
+        # Arithmetic on saved rows is cheaper to repeat than to save.
+        is_kept = self._is_kept and edge.frame is self._edges
+        return self._with(edge.frame.withColumn("weight", weights), is_kept)
 
-    def _with(self, edges: DataFrame) -> "JoinTable":
-        return JoinTable(self.scratch, self.source, self.target, edges)
+    def _with(self, edges: DataFrame, is_kept: bool = False) -> "JoinTable":
+        return JoinTable(self.scratch, self.source, self.target, edges, is_kept)
 
     def _transposed(self) -> "JoinTable":
+        if self._ones_of is not None:
+            return self._ones_of.reversed.ones
         edges = self._edges.toDF("target", "source", "weight")
         return JoinTable(self.scratch, self.target, self.source, edges, self._is_kept)
 
     def _sums(self) -> "JoinTable":
-        sums = self._edges.groupBy("source").agg(F.sum("weight").alias("weight"))
-        return JoinTable(
-            self.scratch, self.source, self.source, sums.withColumn("target", F.col("source"))
+        table, column = (self, "total") if self._ones_of is None else (self._ones_of, "size")
+        tallies, is_kept = table._tallies
+        sums = tallies.selectExpr("source", "source target", f"{column} weight")
+        return JoinTable(self.scratch, self.source, self.source, sums, is_kept)
+
+    @cached_property
+    def _tallies(self) -> tuple[DataFrame, bool]:
+        """Each source's total and size from one shuffle, and whether they are saved."""
+        tallies = self._edges.groupBy("source").agg(
+            F.sum("weight").alias("total"), F.count("*").alias("size")
         )
+        return self.scratch.save(tallies) if self._is_kept else tallies, self._is_kept
 
     def _summary(self) -> Summary:
         measures = (measure("weight") for measure in (F.count, F.sum, F.min, F.max))
         return Summary(*(value or 0 for value in self._edges.agg(*measures).collect()[0]))
-
-
-def merged(edges: DataFrame, combine: Callable[[str], Column]) -> DataFrame:
-    return edges.groupBy("source", "target").agg(combine("weight").alias("weight"))

@@ -1,0 +1,221 @@
+"""The last pass of a plain walk, one lane at a time, without the edges that cannot matter.
+
+An edge into a target of degree d is put off while it carries less than slack / d, so no target
+lacks as much as `slack`. The partial sums give a bar that the list is sure to reach. Only the
+targets within `slack` of that bar can be listed, and they are then scored in full.
+
+Targets are placed by falling degree, so what is put off is the tail of each row of edges, and the
+sums that are touched stay in the cache.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from socrec_spark.kernels.arrays import Array, Csr
+from socrec_spark.kernels.jit import inner, kernel
+from socrec_spark.kernels.program import Onward
+from socrec_spark.kernels.reduce import Best, offer
+from socrec_spark.kernels.scan import Targets
+from socrec_spark.kernels.simd import LANES, load, prefetch, reaching, splat
+from socrec_spark.kernels.spread import Mass
+
+_LEAST_MASS = 1e-300
+# The slack to aim for, as a share of the bar, and the most that one round divides it by.
+_SLACK_SHARE = 0.3
+_SLACK_FALL = 32
+# A sum may round the other way when it is added up in another order.
+_ROUNDING = 1 - 1e-6
+# With fewer edges than this for each entry of its list, a lane crosses them all at once.
+_FEW_EDGES = 256
+# Scoring a doubtful place costs this much an edge, beside pushing along one.
+_PULL_COST = 0.5
+# How many rows ahead memory is asked for.
+_AHEAD = 16
+
+# A node with mass in one lane: the rest of its row, and the most that one of its edges carries.
+# No edge is crossed under a slack above `due_at`.
+_HOLDER = np.dtype(
+    [("next", "u8"), ("stop", "u8"), ("mass", "f8"), ("strength", "f8"), ("due_at", "f8")]
+)
+
+
+class Apart(NamedTuple):
+    """Room to work in: two counts by lane, a list of holders, and the rest by place."""
+
+    holders: Array
+    edges: Array
+    due: Array
+    sums: Array
+    reached: Array
+    is_doubtful: Array
+    doubtful: Array
+
+    @classmethod
+    def over(cls, nodes: int, places: int) -> "Apart":
+        return cls(
+            holders=np.zeros(LANES, np.int64),
+            edges=np.zeros(LANES, np.int64),
+            due=np.zeros(nodes + 1, np.int64),
+            sums=np.zeros(places),
+            reached=np.zeros(places + 1, np.int32),
+            is_doubtful=np.zeros(places, bool),
+            doubtful=np.zeros(places, np.int32),
+        )
+
+
+@inner
+def _lanes_at(mass: Mass, slot: int) -> Any:
+    # Mass that is all rounding error may be negative, and is left behind.
+    return reaching(load(mass.lanes, slot, 0), splat(_LEAST_MASS))
+
+
+@kernel
+def count_apart(mass: Mass, onward: Onward, apart: Apart) -> None:
+    """Count each lane's holders, and the edges ahead of them."""
+    for lane in range(LANES):
+        apart.holders[lane] = apart.edges[lane] = 0
+    for slot in range(1, mass.size[0] + 1):
+        prefetch(onward.rows, mass.nodes[min(slot + _AHEAD, mass.size[0])])
+        row, lanes = onward.rows[mass.nodes[slot]], _lanes_at(mass, slot)
+        for lane in range(LANES):
+            apart.holders[lane] += (lanes >> lane) & 1
+            apart.edges[lane] += ((lanes >> lane) & 1) * (row.stop - row.first)
+
+
+def keep_best_apart(
+    mass: Mass, onward: Onward, targets: Targets, apart: Apart, hidden: Csr, best: Best
+) -> Array:
+    """After `count_apart`. Gives the places that must still be scored in full, and offered.
+
+    A lane that crossed all of its edges has its list already, and a bar that nothing reaches.
+    """
+    holders = np.empty(apart.holders.sum(), _HOLDER)
+    firsts = np.cumsum(apart.holders) - apart.holders
+    _line_up(mass, onward, firsts.copy(), holders)
+    prunes = apart.edges >= _FEW_EDGES * best.keys.shape[1]
+    count = _keep_best(holders, firsts, prunes, _PULL_COST, onward, targets, apart, hidden, best)
+    apart.is_doubtful[apart.doubtful[:count]] = False
+    return apart.doubtful[:count]
+
+
+@kernel
+def _line_up(mass: Mass, onward: Onward, cursors: Array, holders: Array) -> None:
+    for slot in range(1, mass.size[0] + 1):
+        prefetch(onward.rows, mass.nodes[min(slot + _AHEAD, mass.size[0])])
+        row, lanes = onward.rows[mass.nodes[slot]], _lanes_at(mass, slot)
+        while lanes:
+            lane = trailing_zeros(lanes)
+            lanes &= lanes - 1
+            holder = holders[cursors[lane]]
+            cursors[lane] += 1
+            holder.next, holder.stop, holder.mass = row.first, row.stop, mass.lanes[slot, lane]
+            holder.strength = max(holder.mass * row.heaviest, _LEAST_MASS)
+            holder.due_at = holder.strength * row.busiest
+
+
+@kernel
+def _keep_best(
+    holders: Array,
+    firsts: Array,
+    prunes: Array,
+    pull_cost: float,
+    onward: Onward,
+    targets: Targets,
+    apart: Apart,
+    hidden: Csr,
+    best: Best,
+) -> int:
+    doubtful = 0
+    for lane in range(len(hidden.starts) - 1):
+        own = holders[firsts[lane] : firsts[lane] + apart.holders[lane]]
+        slack, reached, left = 0.0, 0, apart.edges[lane]
+        for index in range(len(own) * prunes[lane]):
+            slack = max(slack, own[index].strength)
+        while True:
+            reached, crossed = _push(own, onward, apart, slack, reached)
+            left -= crossed
+            _rank(targets, apart, reached, hidden, best, lane)
+            if not left:
+                best.bars[0, lane] = np.inf
+                break
+            bar = best.bars[0, lane] * _ROUNDING
+            if slack > _SLACK_SHARE * bar:
+                slack = max(_SLACK_SHARE * bar, slack / _SLACK_FALL)
+                continue
+            more = _nominate(targets, apart, reached, bar - slack, doubtful, left / pull_cost)
+            if more >= 0:
+                doubtful, best.sizes[lane] = more, 0
+                best.bars[0, lane] = max(bar, best.floor)
+                break
+            slack = 0.0
+        for index in range(reached):
+            apart.sums[np.uint32(apart.reached[index])] = 0.0
+    return doubtful
+
+
+@inner
+def _push(
+    holders: Array, onward: Onward, apart: Apart, slack: float, reached: int
+) -> tuple[int, int]:
+    """Cross the edges that `slack` does not put off. Gives the places reached, and the edges."""
+    edges, due = onward.edges, 0
+    crossed: Any = 0
+    for index in range(len(holders)):
+        apart.due[due] = index
+        due += (holders[index].due_at >= slack) & (holders[index].next < holders[index].stop)
+    for index in range(-_AHEAD, due):
+        if index + _AHEAD < due:
+            later = holders[apart.due[index + _AHEAD]].next
+            prefetch(edges.targets, later)
+            prefetch(edges.targets, later + np.uint64(8))
+            if not onward.is_even:
+                prefetch(edges.weights, later)
+        if index < 0:
+            continue
+        holder = holders[apart.due[index]]
+        edge, stop, held, moved = holder.next, holder.stop, holder.mass, holder.strength
+        limit = onward.at_least[np.int64(min(slack / moved, len(onward.at_least) - 1.0))]
+        while edge < stop and edges.targets[edge] < limit:
+            place = np.uint32(edges.targets[edge])
+            apart.reached[np.uint64(reached)] = place
+            reached += apart.sums[place] == 0.0
+            if not onward.is_even:
+                # Never 0, so that no place is listed twice.
+                moved = max(edges.weights[edge] * held, _LEAST_MASS)
+            apart.sums[place] += moved
+            edge += np.uint64(1)
+        crossed += np.int64(edge - holder.next)
+        holder.next = edge
+    return reached, crossed
+
+
+@inner
+def _rank(targets: Targets, apart: Apart, reached: int, hidden: Csr, best: Best, lane: int) -> None:
+    """Make the lane's list afresh from the sums so far. They only grow, so its bar still holds."""
+    best.sizes[lane] = 0
+    for index in range(reached):
+        place = np.uint32(apart.reached[index])
+        score = np.float32(apart.sums[place])
+        if score >= best.bars[0, lane]:
+            offer(best, hidden, lane, targets.nodes[place], score)
+
+
+@inner
+def _nominate(
+    targets: Targets, apart: Apart, reached: int, least: float, doubtful: int, budget: float
+) -> int:
+    """Add the places with a sum of `least` to the doubtful; -1 if they have over `budget` edges."""
+    starts, more = targets.incoming.starts, doubtful
+    for index in range(reached):
+        place = np.int64(np.uint32(apart.reached[index]))
+        if apart.sums[place] >= least and not apart.is_doubtful[place]:
+            budget -= starts[place + 1] - starts[place]
+            apart.doubtful[more] = place
+            more += 1
+    if budget < 0:
+        return -1
+    for index in range(doubtful, more):
+        apart.is_doubtful[apart.doubtful[index]] = True
+    return more
