@@ -1,25 +1,21 @@
 """What a fitted model answers, as DataFrames with the caller's own ids."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from socrec_spark.data import frames
-from socrec_spark.data.cleaning import as_text, common_id_type, quoted
+from socrec_spark.data.cleaning import as_text, common_id_type
 from socrec_spark.data.reading import check_request
-from socrec_spark.engine.joins.tables import JoinEdge
 from socrec_spark.engine.scorer import Scorer, Selection, capped
 from socrec_spark.engine.tables import ITEM, USER
-from socrec_spark.engine.vector_rows import dot_product
 from socrec_spark.errors import SettingsError
-from socrec_spark.models import explanation
-from socrec_spark.models.factorisation import as_rating
+from socrec_spark.models import explanation, prediction
 from socrec_spark.models.training import Trained
 from socrec_spark.settings.links import MOST_TOP
-
-_TEMPORARY = "_socrec_"
 
 
 class Serving:
@@ -75,9 +71,10 @@ class Serving:
         tiers = self._fitted.tiers(fill)
         with self._plan.recorder.phase("score"):
             lists = self._plan.lists(tiers, selection).frame()
-        score = F.when(F.col("tier") == "model", self._on_the_scale(lists, "score")).otherwise(
-            F.col("score")
+        scaled = prediction.on_the_scale(
+            lists, "score", self._fitted.settings, self._fitted.factors
         )
+        score = F.when(F.col("tier") == "model", scaled).otherwise(F.col("score"))
         return lists.select(
             F.col("source").cast(user_type).alias("user"),
             self._typed("target", ITEM).alias("item"),
@@ -88,19 +85,11 @@ class Serving:
 
     def predict(self, pairs: DataFrame, prediction_col: str = "prediction") -> DataFrame:
         """`pairs` with one more column: a rating, or for other models the raw score."""
-        source, target, raw = (_TEMPORARY + name for name in ("source", "target", "raw"))
-        keyed = pairs.withColumns(dict(zip((source, target), self._pairs_in(pairs), strict=True)))
-        scorer = self._fitted.scorer
-        if scorer.factors is None or scorer.walk or scorer.prior:
-            asked = keyed.select(source, target, F.lit(1.0)).toDF("source", "target", "weight")
-            known = self._plan.table(asked.dropna(), USER, ITEM)
-            scores = self._plan.scores(scorer, known).frame().toDF(source, target, raw)
-            scored = keyed.join(scores, [source, target], "left").fillna({raw: 0.0})
-        else:
-            scored = self._with_products(keyed, scorer, (source, target), raw)
-        prediction = self._on_the_scale(scored, raw).cast("double")
-        kept = (quoted(name) for name in pairs.columns if name != prediction_col)
-        return scored.select(*kept, prediction.alias(prediction_col))
+        fitted, ids = self._fitted, self._pairs_in(pairs)
+        scores = partial(prediction.with_scores, self._plan, fitted.scorer)
+        return prediction.predict(
+            pairs, ids, scores, fitted.settings, fitted.factors, prediction_col
+        )
 
     def similar_items(self, top: int = 20, items: frames.Ids = None) -> DataFrame:
         """item, similar, score, rank: by the cosine of their factors, or else of their holders."""
@@ -168,28 +157,6 @@ class Serving:
             raise AttributeError(f"{self._fitted.settings.model} has no factors")
         rows = (factors.users if space == USER else factors.items).frame()
         return rows.select(self._typed("id", space).alias(space), "factors", "bias")
-
-    def _on_the_scale(self, frame: DataFrame, raw: str) -> Column:
-        fitted = self._fitted
-        if fitted.factors is None or fitted.settings.family != "ratings":
-            return F.col(raw)
-        edge = JoinEdge(frame)
-        edge.weight = F.col(raw)
-        rating: Column = as_rating(edge, fitted.settings, fitted.factors.terms)
-        return rating
-
-    def _with_products(
-        self, keyed: DataFrame, scorer: Scorer, keys: Iterable[str], raw: str
-    ) -> DataFrame:
-        """Joins, so that any number of pairs stays distributed. What is unknown adds nothing."""
-        assert scorer.factors is not None
-        names, score = [], F.lit(scorer.mean)
-        for key, side in zip(keys, scorer.factors, strict=True):
-            keyed = keyed.join(side.frame().toDF(key, f"{key}_factors", f"{key}_bias"), key, "left")
-            names.append(f"{key}_factors")
-            score += F.coalesce(f"{key}_bias", F.lit(0.0))
-        product = dot_product(names[0], names[1], scorer.factors[0].rank)
-        return keyed.withColumn(raw, score + F.coalesce(product, F.lit(0.0)))
 
     def _similar(self, space: str, top: int, ids: frames.Ids) -> DataFrame:
         factors, settings = self._fitted.factors, self._fitted.settings

@@ -1,6 +1,6 @@
 """From DataFrames to a fitted model, and between a fitted model and its saved form."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import reduce
 from typing import Any
@@ -16,8 +16,7 @@ from socrec_spark.data.cleaning import (
     value_kind,
 )
 from socrec_spark.data.reading import check_request, check_spelling
-from socrec_spark.engine.plan import Plan
-from socrec_spark.engine.tables import ITEM, USER
+from socrec_spark.engine.tables import ITEM, USER, Vectors
 from socrec_spark.errors import InputError, SettingsError
 from socrec_spark.graph.assembly import label_of, network_of
 from socrec_spark.graph.network import Network
@@ -151,7 +150,7 @@ def restore(
         tables.get("item-factors"),
     )
     network = replace(network, values=description["values"])
-    factors = factors_of(saved, network.plan)
+    factors = factors_of(saved, network.plan.vectors)
     if factors is not None and people:
         ids = (frame.select(as_text(frame, column).alias("id")) for frame, column in people)
         users = network.plan.members(reduce(lambda a, b: a.union(b), ids), USER).kept()
@@ -162,14 +161,13 @@ def restore(
     return reported(Trained(fitted, id_types))
 
 
-def factors_of(saved: Saved, plan: Plan) -> Factors | None:
+def factors_of(saved: Saved, vectors: Callable[[DataFrame, str, int], Vectors]) -> Factors | None:
+    """`vectors` takes a saved table, its side and the rank."""
     description = saved.description
     if description["terms"] is None:
         return None
     rank = description["settings"]["rank"]
-    users, items = (
-        plan.vectors(saved.tables[f"{side}-factors"], side, rank) for side in (USER, ITEM)
-    )
+    users, items = (vectors(saved.tables[f"{side}-factors"], side, rank) for side in (USER, ITEM))
     return Factors(users, items, Terms(**description["terms"]), description["objective"])
 
 

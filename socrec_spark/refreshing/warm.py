@@ -31,7 +31,7 @@ def warm_start(saved: Saved, network: Network, seed: int) -> Factors | None:
     """
     plan, rank = network.plan, saved.description["settings"]["rank"]
     if not rank:
-        return factors_of(saved, plan)
+        return factors_of(saved, plan.vectors)
     items = saved.tables["item-factors"]
     largest = F.greatest(F.array_max("factors"), -F.array_min("factors"))
     known = plan.members(items.where(largest > _NEGLIGIBLE).select("id"), ITEM).kept()
@@ -39,7 +39,7 @@ def warm_start(saved: Saved, network: Network, seed: int) -> Factors | None:
     new = holders.where(lambda edge: edge.source_sum(known) == 0).kept()
     if new.summary.total > _MOST_NEW * holders.summary.total:
         return None
-    start = factors_of(saved, plan)
+    start = factors_of(saved, plan.vectors)
     if start is None or not new.summary.size:
         return start
     seeds = plan.vectors(_random_factors(new.frame(), rank, seed), ITEM, rank)

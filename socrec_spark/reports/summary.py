@@ -18,6 +18,8 @@ def summary_of(report: Mapping[str, Any], *paragraphs: str) -> str:
     ]
     if plan := report["plan"]:
         lines.append(f"plan: {plan['name']}, on {plan['runs_on']} ({plan['why']})")
+        if "pfnf" in plan:
+            lines.append(f"plan for PFNF, which needs the friendships alone: {plan['pfnf']}")
     lines += report.get("model", {}).get("says", [])
     seconds = report["seconds"]
     phases = ", ".join(f"{phase} {spent:.1f}" for phase, spent in seconds.items() if spent >= 0.05)

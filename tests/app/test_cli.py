@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from socrec_spark import RecommenderModel
 from socrec_spark.app.cli import main
 
 ODD_IDS = [
@@ -76,6 +77,17 @@ def test_odd_ids_come_back_unchanged_from_every_job(socrec, tmp_path):
     assert (report["settings"]["rank"], report["plan"]["name"]) == (2, "broadcast")
     assert report["model"]["objective"] == sorted(report["model"]["objective"], reverse=True)
     assert {"read", "fit"} < report["seconds"].keys()
+
+
+@pytest.mark.parametrize("name", ["eisr", "eisr-paper", "md"])
+def test_predict_equals_the_loaded_model(spark, socrec, tmp_path, name):
+    (tmp_path / "pairs.csv").write_text("user,item\n007,7\n7,007\nNA,new\nnew,7\nnew,new\n")
+    assert socrec(f"train {INPUTS} --model {name} --set rank=2 --output @m")[0] == 0
+    assert socrec("predict --model-path @m --pairs @pairs.csv --output @p")[0] == 0
+    found = spark.read.parquet(str(tmp_path / "p" / "predictions"))
+    expected = RecommenderModel.load(str(tmp_path / "m")).transform(found.drop("prediction"))
+    assert sorted(found.collect()) == sorted(expected.collect())
+    assert found.count() == 5
 
 
 def test_options_override_the_config_and_show_prints_the_list(socrec, tmp_path):

@@ -1,4 +1,5 @@
 from socrec_spark.app.job import running
+from socrec_spark.models.prediction import is_only_factors, predict_from_factors
 from socrec_spark.models.serving import Serving
 from socrec_spark.models.training import restore
 from socrec_spark.settings.jobs import PredictJob
@@ -7,6 +8,15 @@ from socrec_spark.settings.jobs import PredictJob
 def run(settings: PredictJob) -> str:
     with running("predict", settings, "predictions") as job:
         saved, pairs = job.read_model(settings.model_path), job.read("pairs")
-        model = Serving(job.spark, restore(saved, job.engine, job.recorder))
-        job.write("predictions", model.predict(pairs))
+        if is_only_factors(saved):
+            own = saved.description["settings"]
+            job.recorder.note("settings", **own)
+            job.recorder.note("model", name=own["model"])
+            job.recorder.note("plan", name="join", why="factors are enough", runs_on="executors")
+            predictions = predict_from_factors(saved, pairs)
+        else:
+            predictions = Serving(job.spark, restore(saved, job.engine, job.recorder)).predict(
+                pairs
+            )
+        job.write("predictions", predictions)
     return job.summary()
