@@ -112,9 +112,14 @@ class Table(ABC):
         """The same table, worked out once however often it is used."""
         return self
 
-    @cached_property
+    @property
     def reversed(self) -> Self:
-        return self if self.is_symmetric else self._transposed()
+        # A table that held itself would wait for the garbage collector.
+        return self if self.is_symmetric else self._reversed
+
+    @cached_property
+    def _reversed(self) -> Self:
+        return self._transposed()
 
     @cached_property
     def sums(self) -> Self:

@@ -16,28 +16,36 @@ _WIDE_DEPTH = 2
 _SHARED_NEIGHBOURS = 3
 
 
-def program_of(home: Home, scorer: Scorer) -> Program:
-    sizes, depths = [len(home.spaces[scorer.source])], [0]
-    hops: list[Hop] = []
+class _Layout:
+    """Buffers, by their size and how many passes lead to them, and the hops between them."""
 
-    def lay(route: Route, start: int, end: int | None) -> int:
+    def __init__(self, home: Home, space: str) -> None:
+        self._spaces, self._depths = home.spaces, [0]
+        self.sizes = [len(home.spaces[space])]
+        self.hops: list[Hop] = []
+
+    def lay(self, route: Route, start: int, end: int | None) -> int:
         """Add a route's hops, from buffer `start` to `end` or a new one. Gives where they end."""
         for index, step in enumerate(route):
             into = end if index == len(route) - 1 else None
             if isinstance(step, Mix):
                 for branch in step.routes:
-                    into = lay(branch, start, into)
+                    into = self.lay(branch, start, into)
             else:
                 if into is None:
-                    into = len(sizes)
-                    sizes.append(len(home.spaces[step.target]))
-                    depths.append(depths[start] + 1)
-                hops.append(_hop(start, cast(ArrayTable, step), into, depths[start] >= _WIDE_DEPTH))
+                    into = len(self.sizes)
+                    self.sizes.append(len(self._spaces[step.target]))
+                    self._depths.append(self._depths[start] + 1)
+                is_wide = self._depths[start] >= _WIDE_DEPTH
+                self.hops.append(_hop(start, cast(ArrayTable, step), into, is_wide))
             assert into is not None
             start = into
         return start
 
-    last = lay(scorer.walk[:-1], 0, None)
+
+def program_of(home: Home, scorer: Scorer) -> Program:
+    layout = _Layout(home, scorer.source)
+    last = layout.lay(scorer.walk[:-1], 0, None)
     factors = offsets = None
     if scorer.factors is not None:
         sources = cast(ArrayVectors, scorer.factors[0])
@@ -46,7 +54,8 @@ def program_of(home: Home, scorer: Scorer) -> Program:
             sources.biases + np.float64(scorer.mean),
         )
     degrees = None if scorer.jaccard is None else cast(ArrayTable, scorer.jaccard).row_sums
-    return Program(tuple(sizes), tuple(hops), last, degrees, factors, offsets, scorer.is_dense)
+    sizes, hops = tuple(layout.sizes), tuple(layout.hops)
+    return Program(sizes, hops, last, degrees, factors, offsets, scorer.is_dense)
 
 
 def _hop(start: int, table: ArrayTable, end: int, is_wide: bool) -> Hop:

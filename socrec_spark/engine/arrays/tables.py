@@ -105,8 +105,10 @@ class ArrayTable(Table):
         return np.repeat(np.arange(len(self.degrees), dtype=np.int32), self.degrees)
 
     def weighted(self, weights: Any) -> "ArrayTable":
-        data = np.empty(self.matrix.nnz)
-        data[:] = weights
+        data = np.asarray(weights, np.float64)
+        if not data.ndim:
+            # One number for all edges takes no memory.
+            data = np.broadcast_to(data, self.matrix.nnz)
         return self._from(data, self.matrix.indices, self.matrix.indptr)
 
     def map(self, weight: Formula) -> "ArrayTable":
