@@ -209,12 +209,24 @@ class RecommendJob(Explaining, Listing, TrainedOrSaved, OutputSettings):
     pass
 
 
+@reads("users", "items")
 class SimilarJob(TrainedOrSaved, OutputSettings):
     of: Literal["items", "users"] = "items"
     """Whether to find each item's similar items, or each user's similar users."""
 
     top: Top = 20
     """The length of a list."""
+
+    items: str | None = None
+    """The items to make lists for. Unset, it is all of them, each against every other."""
+
+    users: str | None = None
+    """The same for --of users."""
+
+    def conflicts(self) -> list[str]:
+        other = "users" if self.of == "items" else "items"
+        wrong = [f"--{other} needs --of {other}"] if getattr(self, other) else []
+        return super().conflicts() + wrong
 
 
 @reads("names")

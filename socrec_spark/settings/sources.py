@@ -29,6 +29,7 @@ CONTRACTS = {
     "test": schema.INTERACTIONS,
     "pairs": schema.PAIRS,
     "users": schema.USERS,
+    "items": schema.ITEMS,
     "allow_items": schema.ITEMS,
     "deny_items": schema.ITEMS,
     "exclude": schema.PAIRS,

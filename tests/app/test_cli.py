@@ -90,6 +90,15 @@ def test_predict_equals_the_loaded_model(spark, socrec, tmp_path, name):
     assert found.count() == 5
 
 
+def test_similar_lists_only_the_items_asked_for(socrec, tmp_path):
+    (tmp_path / "some.csv").write_text("item\n007\nNA\n")
+    line = "similar --interactions @ratings.csv --model md --items @some.csv --output @s"
+    status, printed = socrec(f"{line} --of users")
+    assert (status, "--items needs --of items" in printed) == (2, True)
+    assert socrec(line)[0] == 0
+    assert set(pd.read_parquet(tmp_path / "s" / "similar")["item"]) == {"007", "NA"}
+
+
 def test_options_override_the_config_and_show_prints_the_list(socrec, tmp_path):
     (tmp_path / "job.toml").write_text('model = "smd"\ntop = 5\np = 0.5\n[shares]\ntaste = 0.25\n')
     (tmp_path / "names.csv").write_text("id,name\n7,Seven\n007,Bond\nNA,\x1b[2Jcleared\n")
