@@ -20,6 +20,9 @@ from scipy import sparse
 from benchmarks.data_sets import DataSet
 
 TOP = 20
+_SMALL = {"spark.driver.memory": "1g"}
+# At ten times Epinions this holds the friendships, but not the factors and ratings too.
+_CRAMPED = _SMALL | {"spark.driver.memoryOverhead": "3g"}
 Work = Callable[[], float | None]
 CASES: dict[str, Callable[[DataSet], Work]] = {}
 
@@ -32,19 +35,18 @@ def case(name: str, **arguments):
     return register
 
 
-def _frames(data: DataSet, peer: bool = False, heap: str | None = None, executors: int = 0):
-    if peer:
+def _frames(data: DataSet, peer: dict | None = None, conf: dict | None = None, executors: int = 0):
+    """`peer` holds the arguments of the peers' session, and `conf` the properties of ours."""
+    if peer is not None:
         from benchmarks.spark_peers import session
 
-        spark = session()
+        spark = session(**peer)
     elif executors:
         spark = _small_cluster(executors)
     else:
         from socrec_spark.app.session import start_session
 
-        spark = start_session(
-            "benchmark", "local[2]", {"spark.driver.memory": heap} if heap else {}
-        )
+        spark = start_session("benchmark", "local[2]", conf)
     ratings = spark.read.parquet(str(data.ratings)).select("user", "item", "value").cache()
     friends = spark.read.parquet(str(data.friends)).select("user", "friend").cache()
     ratings.count(), friends.count()
@@ -104,10 +106,18 @@ def _lists(data, model):
 @case("Python: eisr fit, as tasks", model="eisr", local_threads=False)
 # Under the join plan PFNF is the plain self-join, which is timed by itself.
 @case("Python: sr fit, join plan", model="eisr", plan="join", beta_implicit=0)
-@case("Python: sr fit, join plan, 1 GB heap", model="eisr", plan="join", heap="1g", beta_implicit=0)
-def _fit(data, heap=None, **settings):
-    ratings, friends = _frames(data, heap=heap)
-    return lambda: _estimator(data, friends, **settings).fit(ratings).close()
+@case(
+    "Python: sr fit, join plan, 1 GB heap", model="eisr", plan="join", beta_implicit=0, conf=_SMALL
+)
+@case("Python: eisr fit, auto past the driver's room, 1 GB heap", model="eisr", conf=_CRAMPED)
+def _fit(data, conf=None, **settings):
+    ratings, friends = _frames(data, conf=conf)
+
+    def work():
+        with _estimator(data, friends, **settings).fit(ratings) as model:
+            assert conf is None or model.report["plan"]["name"] == "join"
+
+    return work
 
 
 @case("Python: top 20 from factors")
@@ -122,7 +132,7 @@ def _from_factors(data):
 def _on_executors(data, executors):
     ratings, _ = _frames(data, executors=executors)
     model = _estimator(data, None, "md").fit(ratings)
-    _drain(model.recommend(TOP))
+    _drain(model.recommend(TOP, ratings.select("user").limit(1000)))
     return lambda: _drain(model.recommend(TOP))
 
 
@@ -140,16 +150,6 @@ def _universal_item(data):
     ratings, _ = _frames(data)
     ratings = ratings.union(ratings.selectExpr("user", "-1L item", "1 value").distinct())
     return lambda: _drain(_estimator(data, None, "md").fit(ratings).recommend(TOP))
-
-
-@case("Python: md, one user in 20")
-def _some_lists(data):
-    ratings, _ = _frames(data)
-    model, users = (
-        _estimator(data, None, "md").fit(ratings),
-        ratings.where("user % 20 = 0").select("user"),
-    )
-    return lambda: _drain(model.recommend(TOP, users))
 
 
 @case("Python: md ranking_score")
@@ -176,7 +176,7 @@ def _ranking_score(data):
 def _self_join(data):
     from benchmarks.spark_peers import rai
 
-    _, friends = _frames(data, peer=True)
+    _, friends = _frames(data, peer={})
     return lambda: _drain(rai(friends))
 
 
@@ -185,7 +185,7 @@ def _joins(data):
     """Two samples, so that the fixed costs are counted once and not scaled up."""
     from benchmarks.spark_peers import md
 
-    ratings, _ = _frames(data, peer=True)
+    ratings, _ = _frames(data, peer={})
     one_in = max(1, round(ratings.count() / 6_600))
 
     def work():
@@ -201,18 +201,20 @@ def _joins(data):
 
 @case("MLlib fit", implicit=False)
 @case("MLlib implicit fit", implicit=True)
-def _mllib_fit(data, implicit):
+@case("MLlib set-up: native BLAS allowed", implicit=False, native=True)
+@case("MLlib set-up: its default of 10 blocks", implicit=False, blocks=10)
+def _mllib_fit(data, implicit, native=False, blocks=2):
     from benchmarks.spark_peers import als
 
-    ratings, _ = _frames(data, peer=True)
-    return lambda: als(implicit).fit(ratings) and None
+    ratings, _ = _frames(data, peer={"native": native})
+    return lambda: als(implicit, blocks).fit(ratings) and None
 
 
 @case("MLlib recommendForAllUsers")
 def _mllib_lists(data):
     from benchmarks.spark_peers import als
 
-    ratings, _ = _frames(data, peer=True)
+    ratings, _ = _frames(data, peer={})
     model = als(implicit=True).fit(ratings)
     return lambda: _drain(model.recommendForAllUsers(TOP))
 

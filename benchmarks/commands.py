@@ -10,13 +10,13 @@ from benchmarks.data_sets import GENERATED, DataSet
 ROOT = Path(__file__).parents[1]
 SOCREC = [sys.executable, "-m", "socrec_spark"]
 SUBMIT = [ROOT / "spark-submit.sh", "--master", "local[2]", "--driver-memory", "2g"]
-# Walks on the largest data are timed for one user in this many.
+# Whole jobs that walk on the largest data do so for one user in this many.
 SAMPLE_ONE_IN = 20
 
 Command = Callable[[DataSet, Path], list[object]]
 
 
-def _arguments(job: str, options: str, data: DataSet, output: Path) -> list[object]:
+def arguments(job: str, options: str, data: DataSet, output: Path) -> list[object]:
     ratings, friends = data.files
     given = {
         "RATINGS": ["--interactions", ratings, "--values", data.values],
@@ -27,9 +27,6 @@ def _arguments(job: str, options: str, data: DataSet, output: Path) -> list[obje
         "TEN": ["--set", "max_iter=10", "--set", "tol=0"],
     }
     words = [part for word in options.split() for part in given.get(word, [word])]
-    if job == "train":
-        # Kept for predict.
-        output = data.scratch / data.name / "model"
     return [job, *words, "--output", output, *([] if job == "refresh" else ["--overwrite"])]
 
 
@@ -41,7 +38,7 @@ JOBS = {
     "recommend md": ("recommend", "RATINGS --model md SOME"),
     "recommend smd": ("recommend", "RATINGS FRIENDS --model smd SOME"),
     "recommend auto": ("recommend", "RATINGS FRIENDS SOME"),
-    "similar": ("similar", "RATINGS FRIENDS --model eisr-rank --of users"),
+    "similar": ("similar", "RATINGS FRIENDS --model eisr-rank --of users TEN SOME"),
     "evaluate md": ("evaluate", "RATINGS --model md SOME"),
     "tune smd": ("tune", "RATINGS FRIENDS --model smd --grid p=0.6,0.8 SOME"),
     "refresh eisr-rank": ("refresh", "RATINGS FRIENDS --model eisr-rank"),
@@ -50,7 +47,12 @@ JOBS = {
 
 
 def _ours(launcher: list[object], name: str, *more: str) -> Command:
-    return lambda data, output: [*launcher, *_arguments(*JOBS[name], data, output), *more]
+    def command(data: DataSet, output: Path) -> list[object]:
+        # A model is kept for predict.
+        output = data.scratch / data.name / "model" if name == "train eisr" else output
+        return [*launcher, *arguments(*JOBS[name], data, output), *more]
+
+    return command
 
 
 def _peer(job: str) -> Command:
@@ -58,14 +60,14 @@ def _peer(job: str) -> Command:
     return lambda data, output: [*script, data.files[job == "links"], output]
 
 
-_SMALL_HEAP = ["--spark", "spark.driver.memory=1g"]
+SMALL_HEAP = ["--spark", "spark.driver.memory=1g"]
 COMMANDS: dict[str, Command] = {
     **{f"socrec {name}": _ours(SOCREC, name) for name in JOBS},
     **{
         f"spark-submit.sh {name}": _ours(SUBMIT, name)
         for name in ("links", "train eisr", "recommend eisr-rank")
     },
-    **{f"1 GB heap: {name}": _ours(SOCREC, name, *_SMALL_HEAP) for name in JOBS},
+    **{f"1 GB heap: {name}": _ours(SOCREC, name, *SMALL_HEAP) for name in JOBS},
     "self-join script": _peer("links"),
     "MLlib script": _peer("recommend"),
 }

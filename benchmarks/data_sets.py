@@ -57,7 +57,7 @@ class DataSet:
         return path
 
     def edges_crossed(self, one_in: int) -> tuple[int, int]:
-        """By rai for everybody, and by md for the users whose id is a multiple of `one_in`."""
+        """By rai and by md for everybody, with none left out. md's is from one user in `one_in`."""
         ratings, friends = self.tables()
         linked = sparse.csr_array(
             (np.ones(len(friends)), (friends.user, friends.friend)),
@@ -68,7 +68,7 @@ class DataSet:
         own = owned[::one_in]
         holders = (own @ owned.T).sign()
         md = own.nnz + (own @ owned.sum(axis=0)).sum() + (holders @ owned.sum(axis=1)).sum()
-        return int(linked.nnz + (linked.sum(axis=1) ** 2).sum()), int(md)
+        return int(linked.nnz + (linked.sum(axis=1) ** 2).sum()), int(md) * one_in
 
     def prepare(self) -> None:
         if self.ratings.exists():

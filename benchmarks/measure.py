@@ -11,6 +11,8 @@ from typing import NamedTuple
 import psutil
 
 _POLL_SECONDS = 0.25
+# For the work with small heaps.
+CAP_GIGABYTES = 6
 
 
 class Measured(NamedTuple):

@@ -15,18 +15,19 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import agreement
 from benchmarks.cases import CASES
 from benchmarks.commands import COMMANDS, SAMPLE_ONE_IN
 from benchmarks.data_sets import GENERATED, PUBLIC, DataSet
-from benchmarks.measure import measure
+from benchmarks.measure import CAP_GIGABYTES, measure
 
-_CAP_GIGABYTES = 6
 # Ours, and what it is held against; several names are added up.
 RATIOS = [
     ("Python: eisr fit", ["MLlib fit"]),
     ("Python: eisr fit, as tasks", ["MLlib fit"]),
     ("Python: sr fit, join plan", ["MLlib fit"]),
     ("Python: sr fit, join plan, 1 GB heap", ["MLlib fit"]),
+    ("Python: eisr fit, auto past the driver's room, 1 GB heap", ["MLlib fit"]),
     ("Python: eisr-rank fit", ["MLlib implicit fit"]),
     ("Python: eisr-rank fit", ["implicit fit"]),
     ("Python: top 20 from factors", ["MLlib recommendForAllUsers"]),
@@ -49,14 +50,14 @@ _EVERYWHERE = "^(socrec |Python: (rai|md|eisr fit|eisr-rank fit|top 20 from fact
 USUAL = {
     "filmtrust": _EVERYWHERE,
     "douban": _EVERYWHERE,
-    "epinions": "^(?!1 GB|.*1 GB heap$)",
-    "generated-10x": "1 GB heap|^(Python: (rai|md, one.*|eisr fit)|MLlib fit)$",
+    "epinions": "^(?!.*1 GB heap|both plans)",
+    "generated-10x": "1 GB heap|both plans|executor|^(Python: (rai|md|eisr fit)|MLlib fit)$",
 }
 
 
 def timed(name: str, data: DataSet, repeats: int) -> tuple[float, float]:
     """Median seconds, and peak gigabytes."""
-    cap = _CAP_GIGABYTES if "1 GB heap" in name else math.inf
+    cap = CAP_GIGABYTES if "1 GB heap" in name else math.inf
     if name in CASES:
         run = measure(
             [sys.executable, "-m", "benchmarks.cases", name, data.name, data.scratch, repeats], cap
@@ -69,6 +70,54 @@ def timed(name: str, data: DataSet, repeats: int) -> tuple[float, float]:
     return statistics.median(run.seconds for run in runs), max(run.gigabytes for run in runs)
 
 
+def _row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def _table(*headings: str) -> None:
+    print()
+    _row(*headings)
+    _row(*["---"] * len(headings))
+
+
+def time_all(data: DataSet, pattern: str, repeats: int, job_repeats: int) -> dict[str, float]:
+    _table("Work", "Seconds", "Peak GB")
+    seconds = {}
+    for name in filter(re.compile(pattern).search, [*CASES, *COMMANDS]):
+        try:
+            seconds[name], gigabytes = timed(name, data, repeats if name in CASES else job_repeats)
+            _row(name, f"{seconds[name]:.2f}", f"{gigabytes:.2f}")
+        except RuntimeError as error:
+            _row(name, "failed", "")
+            print(error, file=sys.stderr)
+    _table("Ours", "Against", "Times as fast")
+    for ours, peers in RATIOS:
+        if {ours, *peers} <= seconds.keys():
+            _row(ours, " + ".join(peers), f"{sum(map(seconds.get, peers)) / seconds[ours]:.2f}")
+    return seconds
+
+
+def compare_plans(data: DataSet, pattern: str) -> None:
+    if names := [name for name in agreement.CHECKS if re.search(pattern, f"both plans: {name}")]:
+        _table("Job", "`broadcast`", "`join`", "Results")
+        for name in names:
+            _row(*agreement.compare(name, data))
+
+
+def growth(data: DataSet, seconds: dict[str, float]) -> dict[str, float]:
+    """The figures that are held against those of other sizes."""
+    walks = [name for name in ("rai", "md") if f"Python: {name}" in seconds]
+    edges = (
+        dict(zip(("rai", "md"), data.edges_crossed(SAMPLE_ONE_IN), strict=True)) if walks else {}
+    )
+    figures = {
+        f"{name}, ns an edge": 1e9 * seconds[f"Python: {name}"] / edges[name] for name in walks
+    }
+    if "Python: eisr fit" in seconds:
+        figures["eisr fit, seconds"] = seconds["Python: eisr fit"]
+    return figures
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -78,30 +127,20 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--job-repeats", type=int, default=1, help="for whole processes")
     parser.add_argument("--scratch", type=Path, help="keep the prepared data here")
-    given = parser.parse_args()
+    given, figures = parser.parse_args(), {}
     with tempfile.TemporaryDirectory() as temporary:
-        for data_name in given.data:
-            data = DataSet(data_name, (given.scratch or Path(temporary)).resolve())
+        for name in given.data:
+            data = DataSet(name, (given.scratch or Path(temporary)).resolve())
             data.prepare()
-            pattern = re.compile(given.only or USUAL.get(data_name, _EVERYWHERE))
-            rai, md = data.edges_crossed(SAMPLE_ONE_IN)
-            print(f"\n## {data_name}\n\nEdges crossed: rai {rai:,}; md for one user in 20 {md:,}")
-            print("\n| Work | Seconds | Peak GB |\n|---|--:|--:|", flush=True)
-            seconds = {}
-            for name in filter(pattern.search, [*CASES, *COMMANDS]):
-                repeats = given.repeats if name in CASES else given.job_repeats
-                try:
-                    seconds[name], gigabytes = timed(name, data, repeats)
-                except RuntimeError as error:
-                    print(f"| {name} | failed | |", flush=True)
-                    print(error, file=sys.stderr)
-                    continue
-                print(f"| {name} | {seconds[name]:.2f} | {gigabytes:.2f} |", flush=True)
-            print("\n| Ours | Against | Times as fast |\n|---|---|--:|")
-            for ours, peers in RATIOS:
-                if {ours, *peers} <= seconds.keys():
-                    ratio = sum(seconds[peer] for peer in peers) / seconds[ours]
-                    print(f"| {ours} | {' + '.join(peers)} | {ratio:.2f} |", flush=True)
+            pattern = given.only or USUAL.get(name, _EVERYWHERE)
+            print(f"\n## {name}")
+            figures[name] = growth(data, time_all(data, pattern, given.repeats, given.job_repeats))
+            compare_plans(data, pattern)
+    _table("Figure", "Data", "Value", "Times Epinions'")
+    for name, own in figures.items():
+        for figure, value in own.items():
+            base = figures.get("epinions", {}).get(figure, math.nan)
+            _row(figure, name, f"{value:.2f}", f"{value / base:.2f}")
 
 
 if __name__ == "__main__":

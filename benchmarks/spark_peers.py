@@ -10,15 +10,15 @@ from pyspark.sql import functions as F
 TOP = 20
 
 
-def session(heap: str = "8g") -> SparkSession:
+def session(native: bool = False) -> SparkSession:
     """Spark's launcher gives MLlib its vectorised Java BLAS, with no native call per vector."""
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     spark = (
         SparkSession.builder.master("local[2]")
-        .config("spark.driver.memory", heap)
+        .config("spark.driver.memory", "8g")
         .config(
             "spark.driver.extraJavaOptions",
-            "-XX:+UseParallelGC -Ddev.ludovic.netlib.blas.allowNative=false",
+            f"-XX:+UseParallelGC -Ddev.ludovic.netlib.blas.allowNative={str(native).lower()}",
         )
         .config("spark.sql.shuffle.partitions", "16")
         .config("spark.ui.enabled", "false")
