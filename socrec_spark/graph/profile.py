@@ -3,7 +3,6 @@
 Weights are ignored, and users without a friend are not counted.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +10,12 @@ from graphframes import GraphFrame
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from socrec_spark.engine.tables import Table
 from socrec_spark.graph.communities import propagate_labels, smallest_member
 from socrec_spark.graph.numbered import NumberedGraph, detached, numbered
+from socrec_spark.graph.pagerank import pagerank
 
-# The error shrinks by the damping factor, 0.85, or faster with each: to 0.03% at worst.
-PAGERANK_ROUNDS = 50
 _NAMED = 10
-_EDGES_PER_PART = 500_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,10 @@ class Overlap:
     only_social: int
 
 
+def pairs_of(edges: Table) -> DataFrame:
+    return edges.frame().selectExpr("source user", "target friend")
+
+
 def profile_relationship(friendships: DataFrame) -> RelationshipProfile:
     with numbered(friendships) as graph:
         if graph.links == 0:
@@ -58,14 +60,15 @@ def profile_relationship(friendships: DataFrame) -> RelationshipProfile:
     )
 
 
-def profile_users(friendships: DataFrame) -> DataFrame:
+def profile_users(friendships: Table) -> DataFrame:
     """(user, degree, component, pagerank, community).
 
     PageRank sums to 1. Components and communities are named after their smallest user id.
     """
-    with numbered(friendships) as graph:
-        users = graph.users
-        for analysis in _components, _pagerank, propagate_labels:
+    ranks = pagerank(friendships).frame().selectExpr("source user", "weight pagerank")
+    with numbered(pairs_of(friendships)) as graph:
+        users = graph.users.join(ranks, "user", "inner")
+        for analysis in _components, propagate_labels:
             users = users.join(analysis(graph), "id", "inner")
         return graph.keep(
             users.select(
@@ -113,17 +116,6 @@ def _components(graph: NumberedGraph) -> DataFrame:
         checkpointInterval=1, broadcastThreshold=-1, use_local_checkpoints=True
     )
     return detached(found)
-
-
-def _pagerank(graph: NumberedGraph) -> DataFrame:
-    edges, parts = graph.edges, math.ceil(2 * graph.links / _EDGES_PER_PART)
-    if parts > 1:
-        # GraphX cannot spill, and holds a partition's edges as objects while it indexes them.
-        edges = edges.repartition(parts, "dst")
-    ranked = GraphFrame(graph.users.select("id"), edges).pageRank(maxIter=PAGERANK_ROUNDS)
-    ranks = detached(ranked.vertices)
-    ranked.unpersist()
-    return ranks.select("id", (F.col("pagerank") / graph.users.count()).alias("pagerank"))
 
 
 def _triangles(graph: NumberedGraph) -> DataFrame:

@@ -4,7 +4,11 @@ import networkx as nx
 import pandas as pd
 import pytest
 
+from socrec_spark.graph.assembly import social_of
+from socrec_spark.graph.pagerank import pagerank
 from socrec_spark.graph.profile import Overlap, overlap, profile_relationship, profile_users
+from socrec_spark.recorder import Recorder
+from socrec_spark.settings.links import LinkSettings
 from tests.graph.networks import friendships_of, groups_of, named
 
 NETWORK = nx.disjoint_union_all([nx.karate_club_graph(), nx.star_graph(5), nx.path_graph(2)])
@@ -15,6 +19,11 @@ def expected_profile(network):
     users, links = len(network), network.number_of_edges()
     triangles = sum(nx.triangles(network).values()) // 3
     return users, links, nx.density(network), 2 * links / users, len(sizes), max(sizes), triangles
+
+
+def table_of(friendships, plan="broadcast"):
+    settings = LinkSettings.parse({"plan": plan})
+    return social_of({"social": friendships}, settings, Recorder()).friendships
 
 
 def session_state(spark):
@@ -47,7 +56,7 @@ def test_a_relationship_equals_networkx_and_only_the_callers_cache_stays(graphfr
 @pytest.mark.slow
 def test_users_equal_networkx_and_only_the_result_stays(graphframes_jars, spark):
     state, rdds, frames = session_state(spark), cached_rdds(spark), cached_frames(spark)
-    users = profile_users(friendships_of(spark, NETWORK))
+    users = profile_users(table_of(friendships_of(spark, NETWORK)))
     assert (session_state(spark), cached_frames(spark)) == (state, frames)
     assert len(cached_rdds(spark) - rdds) == 1
     rows = users.collect()
@@ -62,10 +71,17 @@ def test_users_equal_networkx_and_only_the_result_stays(graphframes_jars, spark)
 
 
 @pytest.mark.slow
+def test_pagerank_under_the_join_plan_equals_networkx(spark):
+    found = pagerank(table_of(friendships_of(spark, NETWORK), "join")).frame().collect()
+    ranks = nx.pagerank(NETWORK, weight=None, tol=1e-12, max_iter=500)
+    assert {int(row.source): row.weight for row in found} == pytest.approx(ranks, rel=1e-3)
+
+
+@pytest.mark.slow
 def test_an_empty_relationship_has_an_empty_profile(graphframes_jars, spark):
     nobody = friendships_of(spark, NETWORK).limit(0)
     assert astuple(profile_relationship(nobody)) == (0,) * 7
-    assert profile_users(nobody).collect() == []
+    assert profile_users(table_of(nobody)).collect() == []
 
 
 @pytest.mark.slow

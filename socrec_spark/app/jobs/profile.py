@@ -1,19 +1,23 @@
 from dataclasses import asdict
 from typing import Any
 
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.app.job import running
 from socrec_spark.data.cleaning import clean_interactions, common_id_type
 from socrec_spark.data.reading.ids import check_spelling
-from socrec_spark.engine.tables import Table
 from socrec_spark.errors import InputError
 from socrec_spark.graph.assembly import social_of
 from socrec_spark.graph.graphframes import require_graphframes
 from socrec_spark.graph.network import Social
 from socrec_spark.graph.pfnf import implicit_friendships
-from socrec_spark.graph.profile import describe_users, overlap, profile_relationship, profile_users
+from socrec_spark.graph.profile import (
+    describe_users,
+    overlap,
+    pairs_of,
+    profile_relationship,
+    profile_users,
+)
 from socrec_spark.reports import profile
 from socrec_spark.reports.page import PAGE
 from socrec_spark.settings.links import LinkRule
@@ -37,7 +41,7 @@ def run(settings: ProfileJob) -> str:
         social = social_of(frames, settings.model_copy(update=job.engine), recorder)
         if not social.friendships.summary.size:
             raise InputError(f"no friendship is left to describe: {recorder.report['counts']}")
-        friendships, graph = _pairs(social.friendships), {}
+        friendships, graph = pairs_of(social.friendships), {}
         if events is not None:
             with recorder.phase("clean"):
                 cleaned = clean_interactions(events, settings)
@@ -54,7 +58,7 @@ def run(settings: ProfileJob) -> str:
         if len(each) > 1:
             graph["union"] = _before_and_after(social, settings.link_rule)
         with recorder.phase("users"):
-            users = profile_users(friendships)
+            users = profile_users(social.friendships)
             recorder.note("graph", **graph, **describe_users(users))
         kind = common_id_type(people)
         job.write(
@@ -68,15 +72,11 @@ def run(settings: ProfileJob) -> str:
     return job.summary(*profile.paragraphs(recorder.report))
 
 
-def _pairs(edges: Table) -> DataFrame:
-    return edges.frame().selectExpr("source user", "target friend")
-
-
 def _before_and_after(social: Social, rule: LinkRule) -> dict[str, Any]:
     before = social.friendships
     after = before.maximum(implicit_friendships(social, rule)) if before.summary.size else before
     with social.plan.recorder.phase("shape"):
         return {
-            "before": asdict(profile_relationship(_pairs(before))),
-            "after": asdict(profile_relationship(_pairs(after))),
+            "before": asdict(profile_relationship(pairs_of(before))),
+            "after": asdict(profile_relationship(pairs_of(after))),
         }
