@@ -1,12 +1,14 @@
 """Arrays on their way from one block to another, as rows that Spark can shuffle.
 
-Where executors reach the work folder as a plain path, a parcel is a file there and its row only
-names it, which spares the JVM several copies. Elsewhere the rows hold the bytes.
+Where executors reach the work folder as a plain path, a block writes its parcels to one file
+there and the rows only say where, which spares the JVM several copies. Elsewhere the rows hold
+the bytes.
 """
 
 import io
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -21,7 +23,8 @@ PARCELS = pa.schema(
         ("kind", pa.string()),
         ("origin", pa.int32()),
         ("file", pa.string()),
-        ("piece", pa.int32()),
+        ("start", pa.int64()),
+        ("stop", pa.int64()),
         ("bytes", pa.binary()),
         ("totals", pa.list_(pa.float64())),
     ]
@@ -47,21 +50,23 @@ def post(
     rows: pa.Table,
 ) -> Iterator[pa.RecordBatch]:
     """Run a block's step, and turn what it sends into rows."""
-    for block, kind, arrays in step(origin, rows):
-        label = {"block": block, "kind": kind, "origin": origin, "piece": 0}
-        if kind == TOTALS:
-            yield pa.RecordBatch.from_pylist([label | {"totals": next(iter(arrays))}], PARCELS)
-        elif folder is not None:
-            # A name of its own, since a retried task may run beside its first attempt.
-            path = folder / uuid.uuid4().hex
-            with path.open("wb") as file:
+    # A name of its own, since a retried task may run beside its first attempt.
+    path = folder and folder / uuid.uuid4().hex
+    labels = []
+    with path.open("wb") if path else nullcontext() as file:
+        for block, kind, arrays in step(origin, rows):
+            label = {"block": block, "kind": kind, "origin": origin}
+            if kind == TOTALS:
+                labels.append(label | {"totals": next(iter(arrays))})
+            elif file:
+                start = file.tell()
                 _write(file, arrays)
-            yield pa.RecordBatch.from_pylist([label | {"file": str(path)}], PARCELS)
-        else:
-            _write(stream := io.BytesIO(), arrays)
-            yield from _in_pieces(
-                pa.RecordBatch.from_pylist([label], PARCELS), pa.py_buffer(stream.getbuffer())
-            )
+                labels.append(label | {"file": str(path), "start": start, "stop": file.tell()})
+            else:
+                _write(stream := io.BytesIO(), arrays)
+                row = pa.RecordBatch.from_pylist([label], PARCELS)
+                yield from _in_pieces(row, pa.py_buffer(stream.getbuffer()))
+    yield pa.RecordBatch.from_pylist(labels, PARCELS)
 
 
 def _write(stream: BinaryIO, arrays: Iterable[Array]) -> None:
@@ -77,7 +82,7 @@ def _in_pieces(label: pa.RecordBatch, payload: pa.Buffer) -> Iterator[pa.RecordB
         columns = dict(
             zip(PARCELS.names, label.take(np.zeros(count, np.int32)).columns, strict=True)
         )
-        columns["piece"] = pa.array(np.arange(count, dtype=np.int32) + start // _PIECE_BYTES)
+        columns["start"] = pa.array(ends[:-1].astype(np.int64) + start)
         columns["bytes"] = pa.Array.from_buffers(
             pa.binary(), count, [None, pa.py_buffer(ends), part]
         )
@@ -88,10 +93,10 @@ class Inbox:
     """The parcels that one block received."""
 
     def __init__(self, parcels: pa.Table) -> None:
-        self._files, self._bytes = parcels["file"], parcels["bytes"]
-        labels = parcels.select(["kind", "origin", "piece"])
+        self._parcels = parcels
+        labels = parcels.select(["kind", "origin", "start"])
         labels = labels.append_column("row", pa.array(np.arange(parcels.num_rows)))
-        grouped = labels.sort_by("piece").group_by(["kind", "origin"], use_threads=False)
+        grouped = labels.sort_by("start").group_by(["kind", "origin"], use_threads=False)
         self._rows = {
             (group["kind"], group["origin"]): group["row_list"]
             for group in grouped.aggregate([("row", "list")]).to_pylist()
@@ -101,17 +106,21 @@ class Inbox:
         return sorted(origin for own, origin in self._rows if own == kind)
 
     def open(self, kind: str, origin: int) -> list[Array]:
-        rows = self._rows[kind, origin]
-        if path := self._files[rows[0]].as_py():
+        rows, pieces = self._rows[kind, origin], self._parcels["bytes"]
+        path, start, stop = (
+            self._parcels[key][rows[0]].as_py() for key in ("file", "start", "stop")
+        )
+        if path:
             with Path(path).open("rb") as file:
-                return _read(file)
-        return _read(io.BytesIO(b"".join(self._bytes[row].as_buffer() for row in rows)))
+                return _read(file, start, stop)
+        whole = b"".join(pieces[row].as_buffer() for row in rows)
+        return _read(io.BytesIO(whole), 0, len(whole))
 
 
-def _read(stream: BinaryIO) -> list[Array]:
-    size, arrays = stream.seek(0, io.SEEK_END), []
-    stream.seek(0)
-    while stream.tell() < size:
+def _read(stream: BinaryIO, start: int, stop: int) -> list[Array]:
+    arrays = []
+    stream.seek(start)
+    while stream.tell() < stop:
         arrays.append(np.load(stream, allow_pickle=False))
     return arrays
 
