@@ -22,7 +22,7 @@ from benchmarks.data_sets import DataSet
 TOP = 20
 _SMALL = {"spark.driver.memory": "1g"}
 # At ten times Epinions this holds the friendships, but not the factors and ratings too.
-_CRAMPED = _SMALL | {"spark.driver.memoryOverhead": "3g"}
+_CRAMPED = _SMALL | {"spark.driver.memoryOverhead": "3600m"}
 Work = Callable[[], float | None]
 CASES: dict[str, Callable[[DataSet], Work]] = {}
 
@@ -129,9 +129,12 @@ def _from_factors(data):
 
 @case("Python: md lists, one executor", executors=1)
 @case("Python: md lists, two executors", executors=2)
-def _on_executors(data, executors):
+@case("Python: md lists, one executor, no shared disk", executors=1, has_disk=False)
+@case("Python: md lists, two executors, no shared disk", executors=2, has_disk=False)
+def _on_executors(data, executors, has_disk=True):
     ratings, _ = _frames(data, executors=executors)
-    model = _estimator(data, None, "md").fit(ratings)
+    folder = str(data.scratch / "work") if has_disk else None
+    model = _estimator(data, None, "md", work_dir=folder).fit(ratings)
     _drain(model.recommend(TOP, ratings.select("user").limit(1000)))
     return lambda: _drain(model.recommend(TOP))
 

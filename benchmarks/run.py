@@ -38,6 +38,10 @@ RATIOS = [
     ("Python: md", ["sparse_dot_topn md"]),
     ("Python: md", ["SciPy md"]),
     ("Python: md lists, two executors", ["Python: md lists, one executor"]),
+    (
+        "Python: md lists, two executors, no shared disk",
+        ["Python: md lists, one executor, no shared disk"],
+    ),
     ("Python: smd2", ["Python: md"]),
     ("Python: md ranking_score", ["Python: md"]),
     ("Python: auto", ["MLlib implicit fit", "MLlib recommendForAllUsers"]),
@@ -51,7 +55,7 @@ USUAL = {
     "filmtrust": _EVERYWHERE,
     "douban": _EVERYWHERE,
     "epinions": "^(?!.*1 GB heap|both plans)",
-    "generated-10x": "1 GB heap|both plans|executor|^(Python: (rai|md|eisr fit)|MLlib fit)$",
+    "generated-10x": "1 GB heap|both plans|executors?$|^(Python: (rai|md|eisr fit)|MLlib fit)$",
 }
 
 

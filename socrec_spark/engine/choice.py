@@ -14,6 +14,7 @@ from socrec_spark.engine.arrays.runners import Tasks, Threads
 from socrec_spark.engine.joins.plan import JoinPlan
 from socrec_spark.engine.memory import Need, Room, Size
 from socrec_spark.engine.plan import Edges, Plan
+from socrec_spark.engine.scratch import Scratch
 from socrec_spark.engine.tables import ITEM, USER
 from socrec_spark.errors import LimitError
 from socrec_spark.recorder import Recorder
@@ -37,7 +38,7 @@ def open_plan(
         if unmet := _unmet(room.needs(size)[0]):
             return None, unmet
         slots = context_of(spark).defaultParallelism
-        runner = Threads(slots, spark) if on_threads else Tasks(spark)
+        runner = Threads(slots, spark) if on_threads else _tasks(spark, settings.work_dir)
         plan = ArrayPlan(_collected(inputs), runner, settings, recorder)
         pa.default_memory_pool().release_unused()
         counted = size._replace(users=plan.size_of(USER), items=plan.size_of(ITEM))
@@ -58,6 +59,13 @@ def open_plan(
         raise LimitError(f"plan=broadcast does not fit: {why}. Or use --plan join")
     recorder.note("plan", name="join", why=why, runs_on="executors")
     return JoinPlan(inputs, spark, settings, recorder, lambda *part: in_arrays(*part)[0])
+
+
+def _tasks(spark: SparkSession, work_dir: str | None) -> Tasks:
+    if work_dir is None and not is_local(spark):
+        return Tasks(spark)
+    folder = Scratch(spark, work_dir).plain_folder()
+    return Tasks(spark, folder.local_path if folder else None)
 
 
 def _collected(inputs: Inputs) -> dict[str, Edges[pa.Table]]:

@@ -196,6 +196,7 @@ def _rank(targets: Targets, apart: Apart, reached: int, hidden: Csr, best: Best,
     """Make the lane's list afresh from the sums so far. They only grow, so its bar still holds."""
     best.sizes[lane] = 0
     for index in range(reached):
+        prefetch(targets.nodes, apart.reached[min(index + 2 * _AHEAD, reached)])
         place = np.uint32(apart.reached[index])
         score = np.float32(apart.sums[place])
         if score >= best.bars[0, lane]:

@@ -138,10 +138,11 @@ def best(
         walker.walk(rows)
         if plain and _is_cheaper_apart(walker.mass, plain, apart):
             places = pruning.keep_best_apart(walker.mass, plain, part.targets, apart, own, kept)
-            batch = walker.described(rows, pulls=True)
+            if len(places):
+                batch = walker.described(rows, pulls=True)
+                reduce.keep_best(part.targets, batch, places, tile, own, kept)
         else:
-            batch, places = walker.batch(rows)
-        reduce.keep_best(part.targets, batch, places, tile, own, kept)
+            reduce.keep_best(part.targets, *walker.batch(rows), tile, own, kept)
         sizes[start : start + LANES] = kept.sizes[: len(rows)]
         if kept.sizes.min() == capacity:
             lists.append(np.sort(kept.keys)[:, ::-1].ravel())

@@ -12,7 +12,7 @@ class EngineSettings(Settings):
     """broadcast runs compiled kernels on arrays; join needs no table to fit in memory."""
 
     work_dir: str | None = None
-    """Where the join plan cuts its lineage. On a cluster every executor must reach it."""
+    """Where the plans keep their working files. On a cluster every executor must reach it."""
 
     max_steps: float = Field(5e11, gt=0)
     """Refuse a walk that would cross more edges than this."""

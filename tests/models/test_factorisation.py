@@ -6,8 +6,8 @@ import pytest
 from socrec_spark import InputError
 from socrec_spark.engine.joins import dense as join_dense
 from socrec_spark.engine.joins import sides
-from socrec_spark.engine.joins.scratch import Scratch
 from socrec_spark.engine.scorer import Selection
+from socrec_spark.engine.scratch import Scratch
 from socrec_spark.models.factorisation import fit_factors, fold_in
 from socrec_spark.models.fitted import fit
 from tests import oracles
@@ -123,6 +123,7 @@ def test_stopping_the_scan_early_loses_nothing(name):
         ("join", "eisr", {"similarity": "pcc"}),
         ("join", "eisr-rank", {}),
         ("tasks", "eisr-paper", {}),
+        ("tasks", "eisr-rank", {}),
     ],
 )
 def test_engines_partitions_and_row_order_change_nothing(
@@ -130,7 +131,7 @@ def test_engines_partitions_and_row_order_change_nothing(
 ):
     monkeypatch.setattr(sides, "_BLOCK_BYTES", 12_000)
     if name == "eisr-rank":
-        # As on HDFS or S3, where the rows themselves carry the vectors.
+        # As on HDFS or S3, where Spark itself carries the vectors.
         monkeypatch.setattr(Scratch, "plain_folder", lambda _: None)
     monkeypatch.setattr(join_dense, "_FLOATS_PER_BLOCK", 400)
     world = oracles.random_world(6, users=30, items=35)

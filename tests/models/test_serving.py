@@ -13,6 +13,7 @@ from socrec_spark import (
     RecommenderModel,
     SettingsError,
 )
+from socrec_spark.engine.scratch import Scratch
 from tests import oracles
 from tests.oracles import from_rows
 from tests.plans import ENGINES
@@ -211,7 +212,11 @@ def test_saving_replaces_only_a_model_and_loading_notices_a_lost_file(spark, dat
         RecommenderModel.load(str(path))
 
 
-def test_a_model_leaves_the_session_as_it_was(spark, data):
+@pytest.mark.parametrize("has_shared_disk", [True, False])
+def test_a_model_leaves_the_session_as_it_was(spark, data, monkeypatch, has_shared_disk):
+    if not has_shared_disk:
+        monkeypatch.setattr(Scratch, "plain_folder", lambda _: None)
+
     def state():
         return (
             spark.sql("SET").collect(),

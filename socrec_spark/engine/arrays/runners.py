@@ -5,6 +5,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from socrec_spark.compat import context_of, session_folder
-from socrec_spark.engine.arrays.sharing import Handle, Shared
+from socrec_spark.engine.arrays.sharing import Broadcast, Filed, Handle
 from socrec_spark.engine.worker import quiet_worker
 
 Result = TypeVar("Result")
@@ -106,20 +107,22 @@ class Threads(Runner):
 
 
 class Tasks(Runner):
+    """With a `folder` that every executor can open, arrays go both ways as files there."""
+
     # A few tasks a slot even out the executors; each costs about a tenth of a second.
     _TASKS_PER_SLOT = 2
 
-    def __init__(self, spark: SparkSession) -> None:
-        self._spark = spark
+    def __init__(self, spark: SparkSession, folder: Path | None = None) -> None:
+        self._spark, self._folder = spark, folder
         self._context = context_of(spark)
-        self._behind_frames: list[Shared[Any]] = []
+        self._behind_frames: list[Handle[Any]] = []
 
     @property
     def slots(self) -> int:  # type: ignore[override]
         return self._context.defaultParallelism
 
     def share(self, value: Any, for_frame: bool = False) -> Handle[Any]:
-        shared = Shared(self._context, value)
+        shared = Filed(self._folder, value) if self._folder else Broadcast(self._context, value)
         if for_frame:
             self._behind_frames.append(shared)
         return shared
@@ -131,15 +134,18 @@ class Tasks(Runner):
     def gather(
         self, task: Callable[..., Result], shared: Sequence[Handle[Any]], over: Sequence[Span]
     ) -> list[Result]:
-        tasks = max(1, min(len(over), self.slots))
+        tasks, folder = max(1, min(len(over), self.slots)), self._folder
 
-        def run(first: int) -> list[Result]:
+        def run(first: int) -> Handle[list[Result]]:
             values = [value.open() for value in shared]
             results = [task(*values, *span) for span in over[first::tasks]]
             quiet_worker()
-            return results
+            return Filed(folder, results) if folder else Handle(results)
 
-        dealt = self._context.parallelize(range(tasks), tasks).map(run).collect()
+        dealt = []
+        for returned in self._context.parallelize(range(tasks), tasks).map(run).collect():
+            dealt.append(returned.open())
+            returned.destroy()
         return [dealt[index % tasks][index // tasks] for index in range(len(over))]
 
     def frame(

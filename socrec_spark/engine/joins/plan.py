@@ -10,13 +10,13 @@ from pyspark.sql import functions as F
 from socrec_spark.data.repeats import merged
 from socrec_spark.engine.alternate import Problem
 from socrec_spark.engine.joins.ranking import JoinLists, Ranking
-from socrec_spark.engine.joins.scratch import Scratch
 from socrec_spark.engine.joins.sides import JoinSides
 from socrec_spark.engine.joins.tables import JoinTable
 from socrec_spark.engine.joins.vectors import JoinVectors
 from socrec_spark.engine.memory import Size
 from socrec_spark.engine.plan import Edges, Plan
 from socrec_spark.engine.scorer import Scorer, Selection, Tier
+from socrec_spark.engine.scratch import Scratch
 from socrec_spark.engine.tables import ITEM, USER, Table
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.engine import EngineSettings

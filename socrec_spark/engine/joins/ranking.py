@@ -10,11 +10,11 @@ from pyspark.sql import functions as F
 
 from socrec_spark.engine import work
 from socrec_spark.engine.joins.dense import DenseSides
-from socrec_spark.engine.joins.scratch import Scratch
 from socrec_spark.engine.joins.tables import JoinTable
 from socrec_spark.engine.joins.walk import walk_scores
 from socrec_spark.engine.plan import Lists, Plan
 from socrec_spark.engine.scorer import Scorer, Selection, Tier, tables_of
+from socrec_spark.engine.scratch import Scratch
 from socrec_spark.engine.tables import Table
 
 # Rows that one batch's joins may produce for each task slot; this bounds its shuffles.

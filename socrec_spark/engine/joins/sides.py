@@ -17,8 +17,8 @@ from socrec_spark.engine.alternate import Problem, Sides
 from socrec_spark.engine.joins import block_steps
 from socrec_spark.engine.joins.blocks import Blocks
 from socrec_spark.engine.joins.parcels import PARCELS, TOTALS, post
-from socrec_spark.engine.joins.scratch import Scratch
 from socrec_spark.engine.joins.vectors import JoinVectors
+from socrec_spark.engine.scratch import Scratch
 from socrec_spark.engine.tables import ITEM, USER, Table
 from socrec_spark.engine.vector_rows import VECTOR_ROWS
 from socrec_spark.kernels.arrays import Array, round_up

@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.data.repeats import merged
-from socrec_spark.engine.joins.scratch import Scratch
+from socrec_spark.engine.scratch import Scratch
 from socrec_spark.engine.tables import Edge, Formula, Summary, Table
 
 

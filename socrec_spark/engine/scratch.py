@@ -1,4 +1,4 @@
-"""Cutting lineage: frames written under the work folder and read back."""
+"""The work folder: frames that are written and read back to cut lineage, and tasks' own files."""
 
 import itertools
 import uuid
