@@ -83,12 +83,12 @@ def _without_repeats(inputs: Inputs, size: Size) -> tuple[Inputs, Size] | None:
     for edges in logs.values():
         pairs = F.approx_count_distinct(F.xxhash64("source", "target"), rsd=0.02)
         repeated += edges.rows.agg(F.count("*") - pairs).collect()[0][0]
-    if repeated < size.edges / 10:
+    if repeated <= size.edges / 10:
         return None
     fewer = {name: replace(edges, rows=merged(edges.rows, "sum")) for name, edges in logs.items()}
     left = size.edges - repeated
     return {**inputs, **fewer}, size._replace(
-        edges=left, id_bytes=size.id_bytes * left // size.edges
+        edges=left, key_bytes=size.key_bytes * left // size.edges
     )
 
 

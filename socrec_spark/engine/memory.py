@@ -25,7 +25,8 @@ class Size(NamedTuple):
     """What was measured of the inputs, and what the model will add for each user or item."""
 
     edges: int
-    id_bytes: int
+    # Of the ids and times.
+    key_bytes: int
     rank: int = 0
     links_per_user: int = 0
     users: int = 0
@@ -71,10 +72,10 @@ class Room:
             size.users + size.items,
             size.edges + size.users * min(size.links_per_user, size.users),
         )
-        factors, collected = 4 * nodes * size.rank, size.id_bytes + 16 * size.edges
+        factors, collected = 4 * nodes * size.rank, size.key_bytes + 16 * size.edges
         walking = self._slots * _SLOT_BYTES_PER_NODE * nodes
         driver = collected + BYTES_PER_EDGE * edges + max(2.5 * factors, walking * self._is_local)
-        # Tasks return factors as results, and threads do not.
+        # On a cluster, factors come back as results: a saved model's always, and a fit's may.
         returned = 0 if self._is_local else factors
         needs = [
             Need(

@@ -96,9 +96,9 @@ def _open(
         for label, table in cleaned.items()
     }
     tables = cleaned.values()
-    size = Size(
-        sum(table.rows for table in tables), sum(table.id_bytes for table in tables), rank, links
-    )
+    times = sum(table.rows for table in tables if "time" in table.unmerged.columns)
+    key_bytes = sum(table.id_bytes for table in tables) + 8 * times
+    size = Size(sum(table.rows for table in tables), key_bytes, rank, links)
     return open_plan(next(iter(tables)).unmerged.sparkSession, inputs, size, settings, recorder)
 
 

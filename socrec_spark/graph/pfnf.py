@@ -9,7 +9,7 @@ from socrec_spark.engine.plan import Lists, Plan
 from socrec_spark.engine.scorer import Scorer, Selection, capped
 from socrec_spark.engine.tables import USER, Table
 from socrec_spark.graph.network import Network, Social, both_ways
-from socrec_spark.settings.links import DEFAULT_TOP, LinkRule
+from socrec_spark.settings.links import LinkRule
 from socrec_spark.settings.model import Parameters
 
 
@@ -71,9 +71,11 @@ def implicit_friendships(social: Social, rule: LinkRule) -> Table:
     def find() -> Table:
         recorder = social.plan.recorder
         with recorder.phase("pfnf"):
-            linked = social.plan.from_alone(
-                social.friendships, among, 2 * (rule.top or DEFAULT_TOP)
-            )
+            if rule.top is None:
+                # A threshold alone may keep any number of pairs, so no room can be set aside.
+                linked = among(social.plan, social.friendships)
+            else:
+                linked = social.plan.from_alone(social.friendships, among, 2 * rule.top)
             recorder.count("pfnf", pairs=linked.summary.size // 2)
         return linked
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from socrec_spark.engine.memory import Room
-from socrec_spark.graph.assembly import network_of
+from socrec_spark.graph.assembly import network_of, social_of
 from socrec_spark.graph.pfnf import implicit_friendships
 from socrec_spark.recorder import Recorder
+from socrec_spark.settings.links import LinkSettings
 from socrec_spark.settings.model import Parameters
 from tests import oracles
 from tests.plans import dense
@@ -34,6 +35,12 @@ def test_pfnf_stays_in_the_kernel_while_the_friendships_fit(spark, room_of, room
     assert (recorder.report["plan"]["name"], recorder.report["plan"]["pfnf"]) == ("join", pfnf_plan)
     expected = oracles.implicit_friendships(world.friendships, top=2)
     np.testing.assert_allclose(dense(world, found), expected, rtol=1e-6)
+
+
+def test_no_rows_and_no_room_is_not_an_error(spark, room_of):
+    room_of(-1)
+    loops = spark.range(3).selectExpr("id user", "id friend")
+    assert not social_of({"social": loops}, LinkSettings(), Recorder()).friendships.summary.size
 
 
 def test_a_long_log_of_few_pairs_is_merged_first_and_then_fits(spark, room_of):

@@ -135,7 +135,7 @@ class ArrayTable(Table):
 
     def frame(self) -> DataFrame:
         ids = [self.home.spaces[space].ids for space in (self.source, self.target)]
-        value = (*ids, self.rows(), self.matrix.indices, self.matrix.data)
+        value = (*ids, self.rows(), self.matrix.indices, np.ascontiguousarray(self.matrix.data))
         over = spans(self.matrix.nnz, _EDGES_PER_BATCH)
         return self.home.runner.frame(_edge_rows, value, over, _EDGES)
 

@@ -53,12 +53,16 @@ class JoinTable(Table):
         self._edges = edges.select("source", "target", F.col("weight").cast("double"))
         self._is_kept = is_kept
         self._ones_of: JoinTable | None = None
+        # Whether every edge leads back to its source, which makes the table its own sums.
+        self._is_loops = False
 
     def frame(self) -> DataFrame:
         return self._edges
 
     def map(self, weight: Formula) -> "JoinTable":
-        return self._weighted(self._edges, weight)
+        mapped = self._weighted(self._edges, weight)
+        mapped._is_loops = self._is_loops
+        return mapped
 
     def where(self, condition: Formula) -> "JoinTable":
         edge = JoinEdge(self._edges)
@@ -112,10 +116,14 @@ class JoinTable(Table):
         return JoinTable(self.scratch, self.target, self.source, edges, self._is_kept)
 
     def _sums(self) -> "JoinTable":
+        if self._is_loops:
+            return self
         table, column = (self, "total") if self._ones_of is None else (self._ones_of, "size")
         tallies, is_kept = table._tallies
         sums = tallies.selectExpr("source", "source target", f"{column} weight")
-        return JoinTable(self.scratch, self.source, self.source, sums, is_kept)
+        loops = JoinTable(self.scratch, self.source, self.source, sums, is_kept)
+        loops._is_loops = True
+        return loops
 
     @cached_property
     def _tallies(self) -> tuple[DataFrame, bool]:
