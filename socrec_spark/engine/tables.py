@@ -108,6 +108,10 @@ class Table(ABC):
     @abstractmethod
     def _summary(self) -> Summary: ...
 
+    def beside(self, other: Any) -> Self:
+        """As `plus`, for two tables that have no pair in common."""
+        return self.plus(other)
+
     def kept(self) -> Self:
         """The same table, worked out once however often it is used."""
         return self

@@ -33,7 +33,7 @@ def link_scorer(social: Social, rule: LinkRule) -> Scorer:
 
 def not_strangers(social: Social) -> Table:
     """Each user's friends, and the user."""
-    return social.friendships.maximum(social.plan.everyone(USER)).kept()
+    return social.friendships.beside(social.plan.everyone(USER)).kept()
 
 
 class Links(Lists):

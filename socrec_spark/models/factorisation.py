@@ -170,7 +170,7 @@ def _pulls(network: Network, settings: ModelSettings, terms: Terms) -> Table | N
     for beta, implicit in ((terms.beta_explicit, False), (terms.beta_implicit, True)):
         if beta > 0:
             pull = _similarities(network, settings, implicit).times(beta)
-            pulls = pull if pulls is None else pulls.plus(pull)
+            pulls = pull if pulls is None else pulls.beside(pull)
     return pulls
 
 

@@ -40,7 +40,7 @@ def circle(network: Network, settings: ModelSettings) -> Table:
         )
         implicit = implicit.kept().shared_out()
         implicit = implicit.map(lambda edge: edge.weight * edge.math.sqrt(edge.source_sum(friends)))
-        return explicit.times(1 / (followed.summary.mean or 1)).plus(implicit).kept()
+        return explicit.times(1 / (followed.summary.mean or 1)).beside(implicit).kept()
 
     return network.derived(("circle", settings.link_rule), gather)
 

@@ -72,6 +72,9 @@ class JoinTable(Table):
     def plus(self, other: "JoinTable") -> "JoinTable":
         return self._with(merged(self._edges.union(other.frame()), "sum"))
 
+    def beside(self, other: "JoinTable") -> "JoinTable":
+        return self._with(self._edges.union(other.frame()), self._is_kept and other._is_kept)
+
     def maximum(self, other: "JoinTable") -> "JoinTable":
         return self._with(merged(self._edges.union(other.frame()), "max"))
 
