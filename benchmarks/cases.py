@@ -17,9 +17,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from benchmarks.data_sets import DataSet
+from benchmarks.data_sets import GENERATED, DataSet
 
 TOP = 20
+# On generated data, work that takes longer than this is not repeated.
+_LONG_SECONDS = 60
 _SMALL = {"spark.driver.memory": "1g"}
 # At ten times Epinions this holds the friendships, but not the factors and ratings too.
 _CRAMPED = _SMALL | {"spark.driver.memoryOverhead": "3600m"}
@@ -316,6 +318,8 @@ def main(name: str, data_set: str, scratch: str, repeats: str) -> None:
         started = time.perf_counter()
         scale = work() or 1
         seconds.append((time.perf_counter() - started) * scale)
+        if data_set in GENERATED and seconds[0] > _LONG_SECONDS:
+            break
     print(json.dumps({"seconds": statistics.median(seconds), "all": seconds}))
 
 
