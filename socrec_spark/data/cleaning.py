@@ -37,6 +37,11 @@ def as_text(frame: DataFrame, column: str) -> Column:
     return F.col(quoted(column)).cast("string")
 
 
+def id_bytes() -> Column:
+    """An aggregate: the length of all the rows' source and target ids."""
+    return F.expr("coalesce(sum(octet_length(source) + octet_length(target)), 0)")
+
+
 def quoted(column: str) -> str:
     return "`" + column.replace("`", "``") + "`"
 
@@ -111,7 +116,7 @@ def _drop(rows: DataFrame, drops: dict[str, Column], what: str) -> tuple[DataFra
     }
     measures |= {
         "rows": F.count("*"),
-        "id_bytes": F.expr("coalesce(sum(octet_length(source) + octet_length(target)), 0)"),
+        "id_bytes": id_bytes(),
     }
     facts = (
         rows.agg(*(measure.alias(name) for name, measure in measures.items())).collect()[0].asDict()

@@ -20,7 +20,7 @@ from socrec_spark.engine.joins.parcels import TOTALS, Inbox, Parcel, text_arrays
 from socrec_spark.engine.spaces import Space
 from socrec_spark.engine.tables import ITEM, USER
 from socrec_spark.kernels import solving
-from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros, id_hashes, matrix_of
+from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros, matrix_of
 from socrec_spark.kernels.rows import Rows
 from socrec_spark.kernels.solving import HalfStep, Totals
 
@@ -39,13 +39,13 @@ def lay_out(
 ) -> Parcels:
     """Index the block's edges, ask for the rows that they need, and make its first vectors."""
     nodes = rows.filter(pc.field("link").is_null()).sort_by("id")
-    ids = nodes["id"].combine_chunks()
+    ids = Space(nodes["id"].combine_chunks())
     edges: list[Array] = []
     for number, link in enumerate(LINKS):
         own = rows.select(["link", "id", "other", "weight"]).filter(pc.field("link") == number)
         # Text order within a row, as in the other plan, so that sums round in the same way.
         needed, (others,) = Space.of([own["other"]])
-        sources, shape = Space(ids).indices(own["id"]), (len(ids), len(needed))
+        sources, shape = ids.indices(own["id"]), (len(ids), len(needed))
         table = matrix_of(sources, others, own["weight"].to_numpy(), shape)
         homes = needed.hashes % blocks
         arrivals = np.argsort(homes, kind="stable")
@@ -61,8 +61,8 @@ def lay_out(
     elif seed is None:
         vectors = solving.zero_vectors(len(ids), step.loss)
     else:
-        vectors = solving.random_vectors(id_hashes(ids), step.loss, seed)
-    yield Parcel(block, f"{side} ids", text_arrays(ids))
+        vectors = solving.random_vectors(ids.hashes, step.loss, seed)
+    yield Parcel(block, f"{side} ids", text_arrays(ids.ids))
     yield Parcel(block, f"{side} edges", edges)
     yield Parcel(block, f"{side} own", [vectors])
 

@@ -7,6 +7,7 @@ from functools import reduce
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from socrec_spark.data.cleaning import id_bytes
 from socrec_spark.data.repeats import merged
 from socrec_spark.engine.alternate import Problem
 from socrec_spark.engine.joins.ranking import JoinLists, Ranking
@@ -91,8 +92,7 @@ class JoinPlan(Plan):
     ) -> Table:
         if self._in_arrays is None:
             return derive(self, table)
-        id_bytes = F.expr("coalesce(sum(octet_length(source) + octet_length(target)), 0)")
-        edges, text = table.frame().agg(F.count("*"), id_bytes).collect()[0]
+        edges, text = table.frame().agg(F.count("*"), id_bytes()).collect()[0]
         inputs = {"table": Edges(table.source, table.target, table.frame())}
         plan = self._in_arrays(inputs, Size(edges, text, links_per_user=links_per_user))
         self.recorder.note("plan", pfnf=(plan or self).name)
