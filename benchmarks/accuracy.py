@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pyspark.sql import functions as F
 
-from benchmarks.data_sets import PUBLIC, DataSet
+from benchmarks.data_sets import PUBLIC, SAME_WORK, DataSet
 from socrec_spark import schema
 from socrec_spark.app.session import start_session
 from socrec_spark.data.reading import read_table
@@ -62,7 +62,7 @@ def capped(held, name):
         links = Links(network.social, settings.link_rule).table("score").ones
         between = time.process_time()
         network.plan.best(
-            diffusion_scorer(network, settings), Selection(network.owned, 20, hidden=network.owned)
+            diffusion_scorer(network, settings), Selection(network.liked, 20, hidden=network.seen)
         ).table("rank")
         seconds = between - started, time.process_time() - between
         exact = exact or (links, seconds)
@@ -122,13 +122,19 @@ def main() -> None:
             row(f"{name}, NDCG@20 of known users", measured(held, settings, names, "ndcg", "1+"))
             if name == "epinions":
                 capped(held, name)
+        alike = Parameters.parse({"values": data.values, **SAME_WORK})
+        with holdout(train, test.where(is_scored), settings=alike) as held:
+            found = measured(held, alike, ["auto"], "ndcg", "1+")
+            row(f"{name}, NDCG@20 of known users, with every rating", found)
+        public = Parameters.parse({"values": data.values, "min_friends": 1})
         people = friends.select("user").union(friends.select("friend"))
         with holdout(
             ratings.where(user % 5 != 0), ratings.where((user % 5 == 0) & is_scored), people
         ) as held:
             row(
                 f"{name}, NDCG@20 of new users",
-                measured(held, settings, ["popular", "auto"], "ndcg"),
+                measured(held, settings, ["popular", "auto"], "ndcg")
+                | {"auto with min_friends=1": measured(held, public, ["auto"], "ndcg")["auto"]},
             )
         if name == "lastfm":
             three_way(ratings, friends, settings)

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from benchmarks.data_sets import GENERATED, DataSet
+from benchmarks.data_sets import GENERATED, SAME_WORK, DataSet
 
 TOP = 20
 # On generated data, work that takes longer than this is not repeated.
@@ -82,9 +82,8 @@ def _estimator(data: DataSet, friends, model: str, **more):
     from socrec_spark import Recommender
 
     sweeps = {"max_iter": 10, "tol": 0} if model.startswith("eisr") else {}
-    return Recommender(
-        None if model == "md" else friends, model=model, values=data.values, **sweeps, **more
-    )
+    settings = {"model": model, "values": data.values, **SAME_WORK, **sweeps, **more}
+    return Recommender(None if model == "md" else friends, **settings)
 
 
 @case("Python: rai")
@@ -166,7 +165,7 @@ def _ranking_score(data):
 
     ratings, _ = _frames(data)
     is_test = "pmod(xxhash64(user, item), 5) = 0"
-    settings = Parameters.parse({"values": data.values}).for_model("md")
+    settings = Parameters.parse({"values": data.values, **SAME_WORK}).for_model("md")
 
     def work():
         holdout = Holdout(

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.data_sets import GENERATED, DataSet
+from benchmarks.data_sets import GENERATED, SAME_WORK, DataSet
 
 ROOT = Path(__file__).parents[1]
 SOCREC = [sys.executable, "-m", "socrec_spark"]
@@ -19,8 +19,15 @@ Command = Callable[[DataSet, Path], list[object]]
 def arguments(job: str, options: str, data: DataSet, output: Path) -> list[object]:
     ratings, friends = data.files
     given = {
-        "RATINGS": ["--interactions", ratings, "--values", data.values],
-        "FRIENDS": ["--social", friends],
+        "RATINGS": [
+            "--interactions",
+            ratings,
+            "--values",
+            data.values,
+            "--min-rating",
+            SAME_WORK["min_rating"],
+        ],
+        "FRIENDS": ["--social", friends, "--direction", SAME_WORK["direction"]],
         "PAIRS": ["--pairs", ratings, "--model-path", data.scratch / data.name / "model"],
         "SOME": ["--users", data.sample(SAMPLE_ONE_IN)] if GENERATED.get(data.name, 1) > 1 else [],
         "JARS": ["--jars", jars] if (jars := os.environ.get("SOCREC_GRAPHFRAMES_JARS")) else [],

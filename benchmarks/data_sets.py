@@ -16,6 +16,8 @@ PUBLIC = {
     "douban": ("ratings.txt", "trusts.txt"),
     "epinions": ("ratings_data.txt", "trust_data.txt"),
 }
+# The peers take every rating and every link both ways. Our defaults would leave us less to do.
+SAME_WORK = {"min_rating": 0, "direction": "either"}
 # Multiples of Epinions' users, items, ratings and friendships.
 GENERATED = {"generated": 1, "generated-10x": 10}
 _EPINIONS = {"users": 49_289, "items": 139_738, "interactions": 664_824, "friendships": 381_036}

@@ -98,15 +98,15 @@ def _over(top, bottom):
 
 
 def link_scores(friendships, measure):
-    """0 for friends and for oneself."""
+    """0 for friends and for oneself. A row holds those whom its user follows."""
     linked = (friendships > 0).astype(float)
-    degrees, common = linked.sum(axis=1), linked @ linked
+    degrees, followers, common = linked.sum(axis=1), linked.sum(axis=0), linked @ linked
     scores = {
         "cn": common,
-        "jc": _over(common, degrees[:, None] + degrees - common),
-        "pa": np.outer(degrees, degrees),
+        "jc": _over(common, degrees[:, None] + followers - common),
+        "pa": np.outer(degrees, followers),
         "rai": linked * _over(1, degrees) @ linked,
-        "aa": linked * _over(1, np.log(np.maximum(degrees, 1))) @ linked,
+        "aa": linked / np.log(np.maximum(degrees, 2)) @ linked,
     }[measure]
     return scores * (1 - linked) * (1 - np.eye(len(linked)))
 
@@ -123,7 +123,7 @@ def implicit_friendships(friendships, measure="rai", top=20):
     kept = np.zeros_like(scores)
     for user, columns in enumerate(best(scores, top)):
         kept[user, columns] = scores[user, columns]
-    return np.maximum(kept, kept.T)
+    return scores * (kept + kept.T > 0)
 
 
 def tastes(owned, threshold):

@@ -19,6 +19,8 @@ ENGINES = {
     "tasks": {"plan": "broadcast", "local_threads": False, "slices": 3},
     "join": {"plan": "join"},
 }
+# The oracles' formulas take every rating, and every link both ways.
+AS_IN_THE_PAPERS = {"min_rating": 0, "direction": "either"}
 
 
 def model(name, **parameters):
@@ -37,7 +39,7 @@ def in_arrays(world, direction="either", **parameters):
 
 
 def in_spark(spark, world, engine, partitions=2, order=0, **parameters):
-    settings = Parameters.parse(ENGINES[engine] | parameters)
+    settings = Parameters.parse(AS_IN_THE_PAPERS | ENGINES[engine] | parameters)
     return network_of(*world.frames(spark, partitions, order), settings, Recorder())
 
 

@@ -13,6 +13,7 @@ from socrec_spark.models.fitted import fit
 from socrec_spark.recorder import Recorder
 from socrec_spark.selection.holdout import Holdout
 from socrec_spark.settings.model import Parameters
+from tests.plans import AS_IN_THE_PAPERS
 
 FILES = {
     "filmtrust": ("ratings.txt", "trust.txt"),
@@ -68,7 +69,9 @@ def read(spark, real_data):
 
 
 def parameters(name, **more):
-    return Parameters.parse({"values": "count" if name == "lastfm" else "rating", **more})
+    return Parameters.parse(
+        {"values": "count" if name == "lastfm" else "rating", **AS_IN_THE_PAPERS, **more}
+    )
 
 
 def holdout(read, name, plan, tenth=False):
@@ -102,7 +105,9 @@ def test_the_best_three_of_lastfm_user_2(read, plan):
     ratings, friends = read("lastfm")
     for name, expected in USER_2.items():
         if name in WALKS:
-            model = Recommender(friends, model=name, values="count", plan=plan).fit(ratings)
+            model = Recommender(
+                friends, model=name, values="count", plan=plan, **AS_IN_THE_PAPERS
+            ).fit(ratings)
             rows = model.recommend(3, ["2"], fill=False)
         else:
             rows = PFNF(measure=name, top=3, plan=plan).links(friends, ["2"])
@@ -148,10 +153,12 @@ def test_ranking_scores(read, name, plan):
 )
 def test_eisr_beats_biases_alone(read, name):
     with holdout(read, name, "auto") as held:
-        found = held.score(
-            {"eisr": fit(held.network, parameters(name).for_model("eisr"))}, ["rmse"]
-        )
-    assert found["eisr"]["rmse"]["all"].value < BIASES_ONLY_RMSE[name]
+        models = {
+            one: fit(held.network, parameters(name).for_model(one)) for one in ("bias", "eisr")
+        }
+        bias, eisr = (of["rmse"]["all"].value for of in held.score(models, ["rmse"]).values())
+    # Zero factors would give the figure of our own biases, up to rounding.
+    assert eisr < min(BIASES_ONLY_RMSE[name], bias - 5e-4)
 
 
 def same_lists(left, right):

@@ -51,6 +51,7 @@ def recommend(job: Job, settings: Listing, model: Serving) -> DataFrame:
         exclude=job.read_if_given("exclude"),
         include_seen=settings.include_seen,
         fill=settings.fill,
+        exact_ids=settings.exact_ids,
     )
     if isinstance(settings, Explaining) and settings.explain:
         # Tasks would otherwise score everybody again.

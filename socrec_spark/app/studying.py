@@ -3,14 +3,19 @@
 from collections.abc import Callable, Collection, Iterable
 from copy import deepcopy
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
+from pyspark.sql import DataFrame
+
 from socrec_spark.app.job import Job
-from socrec_spark.data.cleaning import in_window
+from socrec_spark.data.cleaning import before_window, in_window
+from socrec_spark.data.matching import ids_in, match_ids
 from socrec_spark.data.splits import Split, splits
+from socrec_spark.engine.tables import ITEM, USER
 from socrec_spark.errors import InputError
 from socrec_spark.recorder import log
-from socrec_spark.selection.holdout import Holdout
+from socrec_spark.selection.holdout import TEST, Holdout
 from socrec_spark.selection.reuse import carried_over, serving_all
 from socrec_spark.settings.metrics import ERROR_METRICS
 from socrec_spark.settings.model import ModelSettings
@@ -30,6 +35,8 @@ class Study:
         self._test, self._users = job.read_if_given("test"), job.read_if_given("users")
         self._exclude = job.read_if_given("exclude")
         self._first: Holdout | None = None
+        with job.recorder.phase("clean"):
+            self._match_lists()
 
     def require_values(self, metrics: Collection[str]) -> None:
         errors = [metric for metric in metrics if metric in ERROR_METRICS]
@@ -46,7 +53,12 @@ class Study:
             inside = in_window(events, settings)
             recorder.count(_WHOLE, outside_time_window=events.where(~inside).count())
             events = events.where(inside)
-        return list(splits(events, settings, settings.seed, salt))
+        parts = list(splits(events, settings, settings.seed, salt))
+        if not settings.since:
+            return parts
+        # No model learns from these, and no list may hold them.
+        earlier = self._events.where(before_window(settings))
+        return [replace(part, train=part.train.unionByName(earlier)) for part in parts]
 
     def test_split(self) -> Split:
         assert self._test is not None
@@ -74,6 +86,25 @@ class Study:
                 network, social=carried_over(first.network.social, network.social)
             )
         return holdout
+
+    def _match_lists(self) -> None:
+        people = [ids_in(self._events, USER)]
+        people += [ids_in(rows, end) for rows in self._social.values() for end in (USER, "friend")]
+        known = {USER: reduce(DataFrame.union, people), ITEM: ids_in(self._events, ITEM)}
+        for label, rows in ((TEST, self._test), ("exclude", self._exclude), ("users", self._users)):
+            for space in known:
+                if rows is None or space not in rows.columns:
+                    continue
+                match_ids(
+                    ids_in(rows, space),
+                    known[space],
+                    label=label,
+                    space=space,
+                    recorder=self._job.recorder,
+                    exact_ids=self._settings.exact_ids,
+                    # All of a test's users may be new, but no model can find a new item.
+                    must_match=label == TEST and space == ITEM,
+                )
 
 
 class Steps:

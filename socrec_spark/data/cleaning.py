@@ -1,7 +1,6 @@
 """The data rules: what is dropped, how repeats merge, and how ids become text."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -23,6 +22,8 @@ class Cleaned:
     rows: int
     id_bytes: int
     counts: dict[str, int]
+    # Dropped rows that still bar a pair from lists: earlier interactions, or distrust.
+    barred: "Cleaned | None" = None
 
     @property
     def edges(self) -> DataFrame:
@@ -62,28 +63,43 @@ def in_window(events: DataFrame, settings: DataSettings) -> Column:
     return F.coalesce(inside, F.lit(False))
 
 
+def before_window(settings: DataSettings) -> Column:
+    """Whether an event lies before `since`. One without a time is the oldest."""
+    assert settings.since
+    return F.coalesce(F.col("time") < settings.since.timestamp(), F.lit(True))
+
+
 def clean_interactions(
     events: DataFrame, settings: DataSettings, what: str = "interactions"
 ) -> Cleaned:
-    """From user, item[, value][, time]."""
-    kind = value_kind(events, settings)
+    """From user, item[, value][, time]. Counts of any sign stay, since they add up first."""
+    is_rating = value_kind(events, settings) == "rating"
     rows = _edges(events, "item", "value", *({"time"} & set(events.columns)))
     inside = in_window(events, settings)
     drops = {"outside_time_window": ~inside} if settings.since or settings.until else {}
-    if kind == "count":
-        drops["counts_not_positive"] = inside & (F.col("weight") <= 0)
-    kept, facts = _drop(rows, drops, what)
-    repeats: Repeats = "mean" if kind == "rating" else "sum"
-    kept = kept if kind == "rating" else kept.drop("time")
-    return Cleaned(kept, repeats, facts.pop("kept"), facts.pop("id_bytes"), facts)
+    barred = before_window(settings) if settings.since else F.lit(False)
+    cleaned = _cleaned(rows, "mean" if is_rating else "sum", drops, barred, what)
+    return cleaned if is_rating else replace(cleaned, unmerged=cleaned.unmerged.drop("time"))
 
 
 def clean_social(social: DataFrame, what: str = "social") -> Cleaned:
     """From user, friend[, weight]."""
     is_loop = F.col("source") == F.col("target")
-    drops = {"self_loops": is_loop, "weights_not_positive": ~is_loop & (F.col("weight") <= 0)}
-    kept, facts = _drop(_edges(social, "friend", "weight"), drops, what)
-    return Cleaned(kept, "max", facts.pop("kept"), facts.pop("id_bytes"), facts)
+    is_distrust = ~is_loop & (F.col("weight") <= 0)
+    drops = {"self_loops": is_loop, "weights_not_positive": is_distrust}
+    return _cleaned(_edges(social, "friend", "weight"), "max", drops, is_distrust, what)
+
+
+def names_followers(social: DataFrame) -> bool:
+    """Whether the table's header called its users followers or trustors."""
+    return bool(social.schema["user"].metadata.get("socrec.follows"))
+
+
+def with_barred(cleaned: Cleaned, pairs: DataFrame) -> Cleaned:
+    """`cleaned`, with these pairs of ids as its barred rows."""
+    rows = pairs.toDF("source", "target").withColumn("weight", F.lit(1.0))
+    count, size = rows.agg(F.count("*"), id_bytes()).collect()[0]
+    return replace(cleaned, barred=Cleaned(rows, "sum", count, size, {}))
 
 
 def common_id_type(columns: list[tuple[DataFrame, str]], kind: str | None = None) -> str:
@@ -104,7 +120,9 @@ def _edges(frame: DataFrame, target: str, weight: str, *more: str) -> DataFrame:
     return frame.select(*ends, weights.alias("weight"), *more)
 
 
-def _drop(rows: DataFrame, drops: dict[str, Column], what: str) -> tuple[DataFrame, dict[str, Any]]:
+def _cleaned(
+    rows: DataFrame, repeats: Repeats, drops: dict[str, Column], is_barred: Column, what: str
+) -> Cleaned:
     """Check, count and measure in one pass."""
     is_kept = F.lit(True)
     for condition in drops.values():
@@ -112,7 +130,12 @@ def _drop(rows: DataFrame, drops: dict[str, Column], what: str) -> tuple[DataFra
     is_whole = F.expr("source IS NOT NULL AND target IS NOT NULL AND abs(weight) < double('inf')")
     measures = {
         name: F.count(F.when(holds, 1))
-        for name, holds in {**drops, "kept": is_kept, "whole": is_whole}.items()
+        for name, holds in {
+            **drops,
+            "kept": is_kept,
+            "barred": is_barred,
+            "whole": is_whole,
+        }.items()
     }
     measures |= {
         "rows": F.count("*"),
@@ -127,4 +150,14 @@ def _drop(rows: DataFrame, drops: dict[str, Column], what: str) -> tuple[DataFra
             f"{what}: {bad:,} of {facts['rows']:,} rows lack an id or a finite number, "
             f"such as {tuple(example)}"
         )
-    return rows.where(is_kept), facts
+    kept, barred, size = (facts.pop(name) for name in ("kept", "barred", "id_bytes"))
+    pairs = rows.where(is_barred).select("source", "target", F.lit(1.0).alias("weight"))
+    barred_size = size * barred // max(facts["rows"], 1)
+    return Cleaned(
+        rows.where(is_kept),
+        repeats,
+        kept,
+        size - barred_size,
+        facts,
+        Cleaned(pairs, "sum", barred, barred_size, {}) if barred else None,
+    )

@@ -16,7 +16,10 @@ State = TypeVar("State")
 
 @dataclass(frozen=True)
 class Problem:
-    """`friends` holds β·sim both ways. Without `start`, users begin at 0 and items at random."""
+    """`friends` holds β·sim from each user to those who pull on them.
+
+    Without `start`, users begin at 0 and items at random.
+    """
 
     observed: Table
     friends: Table | None
@@ -101,4 +104,5 @@ def item_gram(sides: Sides[State]) -> Array:
 
 
 def _has_settled(objective: list[float], tol: float) -> bool:
-    return tol > 0 and len(objective) > 1 and objective[-2] - objective[-1] <= tol * objective[-1]
+    # A pull that goes one way can raise the objective, and a rise is no sign of rest.
+    return len(objective) > 1 and abs(objective[-2] - objective[-1]) < tol * objective[-1]

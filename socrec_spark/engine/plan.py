@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
 
@@ -93,10 +93,10 @@ class Plan(ABC):
     def _scores(self, scorer: Scorer, pairs: Any) -> Table: ...
 
     def from_alone(
-        self, table: Table, derive: Callable[["Plan", Table], Table], links_per_user: int
+        self, tables: Sequence[Table], derive: Callable[..., Table], links_per_user: int
     ) -> Table:
-        """What `derive` makes of this one table, under the quickest plan that has room for it."""
-        return derive(self, table)
+        """`derive(plan, *tables)`, under the quickest plan that has room for these tables alone."""
+        return derive(self, *tables)
 
     def members(self, sources: Table | DataFrame, space: str) -> Table:
         if isinstance(sources, Table):
@@ -121,11 +121,9 @@ class Plan(ABC):
         self._check_steps(scorer, pairs)
         return self._scores(scorer, pairs)
 
-    def steps(self, scorer: Scorer, sources: Table) -> float:
-        return work.steps(scorer.walk, sources, harmless=self.settings.max_steps)
-
     def _check_steps(self, scorer: Scorer, sources: Table) -> None:
-        steps, limit = self.steps(scorer, sources), self.settings.max_steps
+        limit = self.settings.max_steps
+        steps = work.steps(scorer.walk, sources, harmless=limit)
         if steps > limit:
             raise LimitError(
                 f"this walk would take about {steps:.1e} steps, and the limit is {limit:.1e}. "

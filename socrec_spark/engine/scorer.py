@@ -66,13 +66,13 @@ class Scorer:
     """score = mass moved along `walk` + factors' product and biases + `mean` + `prior`'s sums.
 
     A walk has no negative weight, and ends in a table. With `jaccard`, its count c becomes
-    c / (the source's sum + the target's sum − c), the sums being that table's.
+    c / (the source's sum + the target's sum − c), the sums being those two tables'.
     """
 
     source: str
     target: str
     walk: Route = ()
-    jaccard: Table | None = None
+    jaccard: tuple[Table, Table] | None = None
     factors: tuple[Vectors, Vectors] | None = None
     mean: float = 0.0
     prior: Table | None = None
@@ -90,11 +90,15 @@ class Scorer:
 
 @dataclass(frozen=True)
 class Tier:
-    """A scorer that fills what earlier tiers left of a list, for the sources of `only`."""
+    """A scorer that fills what earlier tiers left of a list, for the sources of `only`.
+
+    With `targets`, it lists only that table's sources.
+    """
 
     name: str
     scorer: Scorer
     only: Table | None = None
+    targets: Table | None = None
 
 
 @dataclass(frozen=True)

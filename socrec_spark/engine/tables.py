@@ -2,7 +2,7 @@
 
 For example, each user's items with weights that sum to 1:
 
-    owned.map(lambda edge: edge.weight / edge.source_sum(owned))
+    liked.map(lambda edge: edge.weight / edge.source_sum(liked))
 """
 
 from abc import ABC, abstractmethod

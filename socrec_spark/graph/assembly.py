@@ -2,16 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
 
 from pyspark.sql import DataFrame
 
-from socrec_spark.data.cleaning import Cleaned, clean_interactions, clean_social, value_kind
+from socrec_spark.data.cleaning import (
+    Cleaned,
+    clean_interactions,
+    clean_social,
+    names_followers,
+    value_kind,
+    with_barred,
+)
 from socrec_spark.engine.choice import open_plan
 from socrec_spark.engine.memory import Size
 from socrec_spark.engine.plan import Edges, Plan
-from socrec_spark.engine.tables import ITEM, USER
+from socrec_spark.engine.tables import ITEM, USER, Table
 from socrec_spark.errors import InputError, SettingsError
-from socrec_spark.graph.network import Network, Social, oriented
+from socrec_spark.graph import rules
+from socrec_spark.graph.network import Network, Social, count_links, oriented
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.data import DEFAULT_RELATIONSHIP, SocialSettings
 from socrec_spark.settings.engine import EngineSettings
@@ -21,11 +30,18 @@ from socrec_spark.settings.model import Parameters
 _INTERACTIONS, _MEMBERSHIPS, _CATALOGUE = "interactions", "memberships", "catalogue"
 # Every other input links users to users.
 _SPACES = {_INTERACTIONS: (USER, ITEM), _CATALOGUE: (ITEM, ITEM)}
+# Barred pairs have their ids in a space apart, so that they add no user and no item.
+_BARRED = "barred"
 
 
 def label_of(relationship: str) -> str:
     """What a relationship is called in a report's counts, and among a plan's inputs."""
     return relationship if relationship == DEFAULT_RELATIONSHIP else f"social.{relationship}"
+
+
+def barred_in(plan: Plan, label: str) -> Table | None:
+    """An input's rows that only bar a pair from lists, if it has any."""
+    return plan.inputs.get(f"{_BARRED} {label}")
 
 
 def social_of(
@@ -34,7 +50,7 @@ def social_of(
     with recorder.phase("clean"):
         cleaned = _cleaned_relationships(frames, settings)
         plan = _open(cleaned, settings, recorder)
-        return _social(plan, cleaned, list(frames), settings)
+        return _social(plan, cleaned, frames, settings)
 
 
 def network_of(
@@ -44,15 +60,19 @@ def network_of(
     recorder: Recorder,
     memberships: DataFrame | None = None,
     catalogue: DataFrame | None = None,
+    earlier: DataFrame | None = None,
 ) -> Network:
     """From user, item[, value][, time], and user, friend[, weight] for each relationship.
 
-    `catalogue` has ids of items that are known even if nobody has them.
+    A saved model gives the rest. `catalogue` has ids of items that are known even if nobody has
+    them, and `earlier` has the pairs from before its time window.
     """
     with recorder.phase("clean"):
         interactions = clean_interactions(events, settings)
         if not interactions.rows:
             raise InputError(f"no interaction is left to learn from: {interactions.counts}")
+        if earlier is not None:
+            interactions = with_barred(interactions, earlier)
         cleaned = {_INTERACTIONS: interactions, **_cleaned_relationships(frames, settings)}
         if memberships is not None:
             cleaned[_MEMBERSHIPS] = Cleaned(memberships, "max", 0, 0, {})
@@ -61,19 +81,37 @@ def network_of(
             cleaned[_CATALOGUE] = Cleaned(loops, "max", 0, 0, {})
         links = 2 * (settings.pfnf_top or DEFAULT_TOP) if frames else 0
         plan = _open(cleaned, settings, recorder, settings.rank_for(interactions.rows), links)
-        table = plan.inputs[_INTERACTIONS]
-        recorder.count(
-            _INTERACTIONS,
-            **interactions.counts,
-            repeats_merged=interactions.rows - table.summary.size,
-            pairs=table.summary.size,
-            users=table.sums.summary.size,
-            items=plan.everyone(ITEM).summary.size,
+        table, values = plan.inputs[_INTERACTIONS], value_kind(events, settings)
+        recorder.count(_INTERACTIONS, **interactions.counts)
+        network = Network(
+            table,
+            values,
+            _social(plan, cleaned, frames, settings),
+            rules.least_liked(table, values, settings.min_rating),
+            barred_in(plan, _INTERACTIONS),
         )
-        social = _social(plan, cleaned, list(frames), settings)
+        _record(network, interactions.rows)
+        if not network.rated.summary.size:
+            raise InputError("no interaction is left to learn from: no count adds up to above 0")
     if memberships is None and settings.shares.get("community") and frames:
-        social = _with_communities(social)
-    return Network(table, value_kind(events, settings), social)
+        return replace(network, social=_with_communities(network.social))
+    return network
+
+
+def _record(network: Network, rows: int) -> None:
+    recorder, table = network.plan.recorder, network.interactions
+    recorder.count(
+        _INTERACTIONS,
+        repeats_merged=rows - table.summary.size,
+        pairs=table.summary.size,
+        not_liked=network.dislikes.summary.size,
+        users=table.sums.summary.size,
+        items=network.plan.everyone(ITEM).summary.size,
+    )
+    recorder.note("rules", dislikes=rules.describe_dislikes(network))
+    for name in network.social.relationships:
+        matched = network.links_between_raters(name)
+        recorder.count(label_of(name), links_between_users_with_items=matched)
 
 
 def _cleaned_relationships(
@@ -91,31 +129,50 @@ def _open(
     rank: int = 0,
     links: int = 0,
 ) -> Plan:
+    barred = {f"{_BARRED} {label}": own.barred for label, own in cleaned.items() if own.barred}
+    spaces = _SPACES | dict.fromkeys(barred, (_BARRED, _BARRED))
+    tables = {**cleaned, **barred}
     inputs = {
-        label: Edges(*_SPACES.get(label, (USER, USER)), table.unmerged, table.repeats)
-        for label, table in cleaned.items()
+        label: Edges(*spaces.get(label, (USER, USER)), table.unmerged, table.repeats)
+        for label, table in tables.items()
     }
-    tables = cleaned.values()
-    times = sum(table.rows for table in tables if "time" in table.unmerged.columns)
-    key_bytes = sum(table.id_bytes for table in tables) + 8 * times
-    size = Size(sum(table.rows for table in tables), key_bytes, rank, links)
-    return open_plan(next(iter(tables)).unmerged.sparkSession, inputs, size, settings, recorder)
+    times = sum(table.rows for table in tables.values() if "time" in table.unmerged.columns)
+    key_bytes = sum(table.id_bytes for table in tables.values()) + 8 * times
+    size = Size(sum(table.rows for table in tables.values()), key_bytes, rank, links)
+    return open_plan(
+        next(iter(inputs.values())).rows.sparkSession, inputs, size, settings, recorder
+    )
 
 
 def _social(
-    plan: Plan, cleaned: Mapping[str, Cleaned], names: list[str], settings: SocialSettings
+    plan: Plan,
+    cleaned: Mapping[str, Cleaned],
+    frames: Mapping[str, DataFrame],
+    settings: SocialSettings,
 ) -> Social:
-    relationships = {}
-    for name in names:
-        label, direction = label_of(name), settings.directions.get(name, settings.direction)
-        rows = plan.inputs[label]
-        edges = relationships[name] = oriented(rows, direction)
+    relationships, directions, readings, distrust = {}, {}, [], []
+    for name, frame in frames.items():
+        label = label_of(name)
+        rows, direction = plan.inputs[label], settings.directions.get(name, settings.direction)
+        if direction is None:
+            direction, reason = rules.read_direction(rows, names_followers(frame))
+            readings.append(f"{label} is read as {direction}, since {reason} (direction)")
+        edges = oriented(rows, direction)
+        relationships[name], directions[name] = edges, direction
         counts = {"repeats_merged": cleaned[label].rows - rows.summary.size}
         if direction == "mutual":
             counts["not_mutual"] = rows.summary.size - edges.summary.size
-        counts["links"] = edges.summary.size // (1 if direction == "directed" else 2)
-        plan.recorder.count(label, **cleaned[label].counts, **counts)
-    return Social(plan, relationships, plan.inputs.get(_MEMBERSHIPS))
+        plan.recorder.count(
+            label, **cleaned[label].counts, **counts, links=count_links(edges, edges)
+        )
+        if barred := barred_in(plan, label):
+            distrust.append(barred.frame())
+    plan.recorder.note("rules", directions=readings)
+    plan.recorder.note("directions", **directions)
+    distrusted = None
+    if distrust:
+        distrusted = plan.table(reduce(DataFrame.union, distrust), USER, USER).kept()
+    return Social(plan, relationships, plan.inputs.get(_MEMBERSHIPS), distrusted, directions)
 
 
 def _with_communities(social: Social) -> Social:
@@ -123,7 +180,10 @@ def _with_communities(social: Social) -> Social:
     from socrec_spark.graph.communities import communities
 
     with social.plan.recorder.phase("communities"):
-        found = communities(social.friendships.frame().toDF("user", "friend", "weight"))
+        # Members influence each other, so nobody may join a community by following into it.
+        followed = social.followed
+        mutual = followed if followed.is_symmetric else oriented(followed, "mutual")
+        found = communities(mutual.frame().toDF("user", "friend", "weight"))
         edges = found.selectExpr("user source", "community target", "1d weight")
         memberships = social.plan.table(edges, USER, USER).kept()
     return replace(social, memberships=memberships)

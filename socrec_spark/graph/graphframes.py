@@ -81,7 +81,7 @@ def network_graphframe(
         name: edges.frame().toDF("user", "friend", "weight")
         for name, edges in network.social.relationships.items()
     }
-    return to_graphframe(network.interactions.frame().toDF("user", "item", "value"), relationships)
+    return to_graphframe(network.rated.frame().toDF("user", "item", "value"), relationships)
 
 
 def to_graphframe(interactions: DataFrame, relationships: Mapping[str, DataFrame]) -> GraphFrame:

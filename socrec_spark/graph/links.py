@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from socrec_spark.data.cleaning import as_text, common_id_type
+from socrec_spark.data.cleaning import common_id_type
+from socrec_spark.data.matching import ids_in, match_ids
 from socrec_spark.data.reading import check_spelling
 from socrec_spark.engine.tables import USER
 from socrec_spark.errors import InputError
@@ -20,17 +21,22 @@ def find_links(
     settings: LinkSettings,
     recorder: Recorder,
     users: DataFrame | None = None,
+    exact_ids: bool = False,
 ) -> DataFrame:
     """user, friend, score, rank: each user's own list."""
     people = [(frame, end) for frame in frames.values() for end in ("user", "friend")]
     check_spelling([frame.select(end) for frame, end in people], "user")
     social = social_of(frames, settings, recorder)
-    if not social.friendships.summary.size:
+    if not social.followed.summary.size:
         raise InputError(f"no friendship is left to work from: {recorder.report['counts']}")
     with recorder.phase("pfnf"):
         sources = None
         if users is not None:
-            sources = social.plan.members(users.select(as_text(users, USER).alias("id")), USER)
+            asked, known = ids_in(users, USER), social.plan.everyone(USER).frame().select("source")
+            match_ids(
+                asked, known, label="users", space=USER, recorder=recorder, exact_ids=exact_ids
+            )
+            sources = social.plan.members(asked, USER)
         links = Links(social, settings.link_rule, sources).frame()
     kind = common_id_type(people)
     ends = F.col("source").cast(kind).alias("user"), F.col("target").cast(kind).alias("friend")

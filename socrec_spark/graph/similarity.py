@@ -12,11 +12,12 @@ def similarities(friendships: Table, ratings: Table, kind: str) -> Table:
     if kind == "uniform":
         return friendships.ones
     if kind == "graph":
+        # Along an arrow, the friend's sum is that of the arrows which reach them.
         return friendships.map(
             lambda edge: (
                 edge.weight
                 / edge.math.sqrt(edge.source_sum(friendships))
-                / edge.math.sqrt(edge.target_sum(friendships))
+                / edge.math.sqrt(edge.target_sum(friendships.reversed))
             )
         )
     weighed = _pearson(friendships, ratings) if kind == "pcc" else _cosine(friendships, ratings)

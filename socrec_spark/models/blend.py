@@ -45,15 +45,15 @@ def weigh(network: Network, settings: ModelSettings, factors: Factors) -> Blend:
 
 def _size_of(part: str, network: Network, settings: ModelSettings) -> float:
     alone = Blend(0, 0, 0)._replace(**{part: 1.0})
-    key = "size", part, settings.spreading, settings.link_rule
+    key = "size", part, settings.spreading, settings.link_rule, settings.min_friends
     return network.derived(
         key, lambda: _typical_best(network, _without_factors(network, settings, alone))
     )
 
 
 def _typical_best(network: Network, scorer: Scorer) -> float:
-    some = network.derived("some users", lambda: network.owned.sums.sample(_SCALE_USERS, 0).kept())
-    best = network.plan.best(scorer, Selection(some, TRIAL_TOP, hidden=network.owned))
+    some = network.derived("some users", lambda: network.liked.sums.sample(_SCALE_USERS, 0).kept())
+    best = network.plan.best(scorer, Selection(some, TRIAL_TOP, hidden=network.seen))
     return best.table("score").summary.mean
 
 
@@ -73,11 +73,11 @@ def _weights(settings: ModelSettings) -> tuple[float, float, float]:
 
 def _without_factors(network: Network, settings: ModelSettings, blend: Blend) -> Scorer:
     """Diffusion and friends both put mass on users, so they share the last pass."""
-    caps, owned = (settings.max_degree, settings.max_neighbours), network.owned
+    caps, liked = (settings.max_degree, settings.max_neighbours), network.liked
     routes: list[Route] = []
     if blend.diffusion:
         routes.append(
-            capped((owned.times(blend.diffusion), to_users(network, settings.spreading)[1]), *caps)
+            capped((liked.times(blend.diffusion), to_users(network, settings.spreading)[1]), *caps)
         )
     if blend.friends:
         friends = circle(network, settings)
@@ -86,7 +86,7 @@ def _without_factors(network: Network, settings: ModelSettings, blend: Blend) ->
             # The last pass divides by a friend's items, and here each of them should count.
             return (
                 edge.weight
-                * edge.target_sum(owned)
+                * edge.target_sum(liked)
                 / edge.math.sqrt(1 + edge.source_sum(friends) / _FEW_FRIENDS)
             )
 

@@ -18,16 +18,16 @@ def diffusion_scorer(network: Network, settings: ModelSettings) -> Scorer:
 
 
 def to_users(network: Network, lam: float) -> tuple[Table, Table]:
-    owned = network.owned
-    return owned, network.derived(("to users", lam), lambda: owned.reversed.shared_out(lam))
+    liked = network.liked
+    return liked, network.derived(("to users", lam), lambda: liked.reversed.shared_out(lam))
 
 
 def to_items(network: Network, lam: float) -> Table:
-    owned, holders = network.owned, network.owned.reversed
+    liked, holders = network.liked, network.liked.reversed
     return network.derived(
         ("to items", lam),
-        lambda: owned.map(
-            lambda edge: edge.target_sum(holders) ** (lam - 1) / edge.source_sum(owned)
+        lambda: liked.map(
+            lambda edge: edge.target_sum(holders) ** (lam - 1) / edge.source_sum(liked)
         ),
     )
 
@@ -57,7 +57,7 @@ def _with_rest(shares: dict[str, float], total: float, unset: list[str]) -> dict
 def _among_users(network: Network, settings: ModelSettings) -> Route:
     shares = shares_of(settings, list(network.social.relationships))
     network.plan.recorder.note("model", shares=shares)
-    stays = network.owned.sums.ones
+    stays = network.liked.sums.ones
     parts, through_communities = [stays.times(settings.p)], None
     usable = 0
     for name, share in shares.items():
@@ -101,7 +101,7 @@ def _relationship(network: Network, settings: ModelSettings, name: str) -> Table
 def _communities(network: Network) -> tuple[Table, Table]:
     """From users to their community's label and back: its clique, in two edges a member."""
     assert network.social.memberships is not None
-    members = network.social.memberships.from_sources_of(network.owned)
+    members = network.social.memberships.from_sources_of(network.liked)
     sizes = members.reversed
     members = members.where(lambda edge: edge.target_sum(sizes) > 1).kept()
     return members.map(lambda edge: 1 / (edge.target_sum(sizes) - 1)).kept(), members.reversed

@@ -52,11 +52,13 @@ class PFNF(Transformer, _FromSettings, group=LinkSettings):
         self._setDefault(**dict(LinkSettings()))
         self.setParams(**parameters)
 
-    def links(self, social: frames.Relationships, users: frames.Ids = None) -> DataFrame:
+    def links(
+        self, social: frames.Relationships, users: frames.Ids = None, *, exact_ids: bool = False
+    ) -> DataFrame:
         """As `transform`, for the union of several relationships or for some users only."""
         named = frames.relationships(social)
         asked = frames.id_frame(next(iter(named.values())).sparkSession, users, "user", {})
-        return find_links(named, LinkSettings.parse(self._given()), Recorder(), asked)
+        return find_links(named, LinkSettings.parse(self._given()), Recorder(), asked, exact_ids)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         return self.links(dataset)
@@ -77,16 +79,28 @@ class RecommenderModel(Serving, Model, MLWritable, MLReadable["RecommenderModel"
         self._prediction_col = prediction_col
 
     def fold_in(
-        self, interactions: DataFrame | None = None, social: frames.Relationships = None
+        self,
+        interactions: DataFrame | None = None,
+        social: frames.Relationships = None,
+        *,
+        replace_history: bool = False,
     ) -> "RecommenderModel":
-        """A model in which these rows are their users' whole histories, and these friendships are
-        added. Only those users' factors are solved; this model does not change."""
+        """A model that also knows these rows and friendships; this one does not change.
+
+        Only their users' factors are solved. With `replace_history`, the rows are those users'
+        whole histories.
+        """
         events = interactions and frames.conformed(
             interactions, schema.INTERACTIONS, "interactions", self._columns
         )
         engine = self._fitted.settings.given_of(EngineSettings)
         folded = training.restore(
-            training.save(self._trained), engine, Recorder(), events, frames.relationships(social)
+            training.save(self._trained),
+            engine,
+            Recorder(),
+            events,
+            frames.relationships(social),
+            replace_history,
         )
         return RecommenderModel(self._spark, folded, self._columns, self._prediction_col)
 

@@ -19,6 +19,7 @@ from socrec_spark.engine.joins.blocks import Blocks
 from socrec_spark.engine.scorer import Mix, Route, Scorer, backwards
 from socrec_spark.engine.tables import ITEM, USER, Table
 from socrec_spark.engine.vector_rows import from_rows
+from socrec_spark.graph.network import Network
 from socrec_spark.kernels.arrays import Array
 from socrec_spark.kernels.contributions import contributions
 from socrec_spark.kernels.solving import HalfStep
@@ -50,15 +51,7 @@ def explain(fitted: Fitted, listed: DataFrame, top: int, reveal_friends: bool) -
             parts.append(_by_factors(fitted, pairs, reveal_friends))
         elif tier.name == "model" and fitted.is_social:
             parts.append(_by_last_friend(fitted, tier.scorer.walk, pairs))
-    rows = reduce(lambda a, b: a.unionByName(b), parts)
-    if not reveal_friends:
-        is_friend = F.col("kind") == "friend"
-        rows = rows.withColumns(
-            {
-                "via": F.when(~is_friend, F.col("via")),
-                "kind": F.when(is_friend, "friends").otherwise("item"),
-            }
-        )
+    rows = _fit_to_show(fitted.network, reduce(DataFrame.unionByName, parts), reveal_friends)
     order = Window.partitionBy("source", "target", "kind").orderBy(F.desc("contribution"), "via")
     return (
         rows.groupBy("source", "target", "kind", "via")
@@ -67,6 +60,27 @@ def explain(fitted: Fitted, listed: DataFrame, top: int, reveal_friends: bool) -
         .select("*", F.row_number().over(order).alias("rank"))
         .where(F.col("rank") <= top)
     )
+
+
+def _fit_to_show(network: Network, parts: DataFrame, reveal_friends: bool) -> DataFrame:
+    """Name only what the user would accept as a reason, and no stranger.
+
+    Factors carry the taste of implicit friends, and of friends who never had the item.
+    """
+    items, friends = (parts.where(F.col("kind") == kind) for kind in ("item", "friend"))
+    if network.dislikes.summary.size:
+        disliked = network.dislikes.frame().toDF("source", "via", "value")
+        items = items.join(disliked, ["source", "via"], "anti")
+    is_named = F.lit(False)
+    if reveal_friends and network.social.relationships:
+        followed = network.social.followed.frame().toDF("source", "via", "follows")
+        liked = network.liked.frame().toDF("via", "target", "likes")
+        friends = friends.join(followed, ["source", "via"], "left")
+        friends = friends.join(liked, ["via", "target"], "left")
+        is_named = F.col("follows").isNotNull() & F.col("likes").isNotNull() & (F.col("part") > 0)
+    kind = F.when(is_named, "friend").otherwise("friends").alias("kind")
+    via = F.when(is_named, F.col("via")).alias("via")
+    return friends.select("source", "target", kind, via, "part").unionByName(items)
 
 
 def _branches(route: Route) -> list[Route]:

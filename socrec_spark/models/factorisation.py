@@ -8,12 +8,13 @@ from socrec_spark.engine.alternate import Problem, alternate, solve_users
 from socrec_spark.engine.scorer import Scorer
 from socrec_spark.engine.tables import ITEM, USER, Edge, Table, Vectors
 from socrec_spark.errors import InputError
-from socrec_spark.graph.network import Network
+from socrec_spark.graph.network import Network, count_as_rating
 from socrec_spark.graph.pfnf import implicit_friendships
 from socrec_spark.graph.similarity import similarities
 from socrec_spark.kernels.rows import Loss
 from socrec_spark.kernels.solving import HalfStep
 from socrec_spark.models import priors
+from socrec_spark.models.friends import with_enough_friends
 from socrec_spark.settings.model import ModelSettings
 
 _GRADIENT_STEPS = 3
@@ -51,6 +52,11 @@ class Factors:
     @property
     def scorer(self) -> Scorer:
         return Scorer(USER, ITEM, factors=(self.users, self.items), mean=self.terms.mean)
+
+
+def learned_from(network: Network, settings: ModelSettings) -> Table:
+    """The interactions that are this model's evidence. A list model takes only the likes."""
+    return network.rated if settings.family == "ratings" else network.likes
 
 
 def fit_factors(network: Network, settings: ModelSettings, start: Factors | None = None) -> Factors:
@@ -169,35 +175,55 @@ def _pulls(network: Network, settings: ModelSettings, terms: Terms) -> Table | N
     pulls = None
     for beta, implicit in ((terms.beta_explicit, False), (terms.beta_implicit, True)):
         if beta > 0:
-            pull = _similarities(network, settings, implicit).times(beta)
+            pull = _counted(network, settings, implicit).times(beta)
             pulls = pull if pulls is None else pulls.beside(pull)
     return pulls
 
 
 def require_usable_friends(network: Network, settings: ModelSettings) -> None:
     betas = (settings.beta_explicit, False), (settings.beta_implicit, True)
-    if settings.family == "auto":
-        tables = [network.social.friendships]
-    else:
-        tables = [
-            _similarities(network, settings, implicit) for beta, implicit in betas if beta != 0
-        ]
-    if not any(table.from_sources_of(network.owned).summary.size for table in tables):
-        raise InputError(
-            f"{settings.model} has no friendship that it can use: "
-            "does the social input use the same ids as the interactions?"
+    # auto lists friends' items even when they do not pull.
+    used = [implicit for beta, implicit in betas if beta != 0 or settings.family == "auto"]
+    active = learned_from(network, settings).ones
+
+    def reaches_items(edges: Table) -> bool:
+        either_end = edges.where(lambda edge: edge.source_sum(active) + edge.target_sum(active) > 0)
+        return either_end.summary.size > 0
+
+    if any(reaches_items(_counted(network, settings, implicit)) for implicit in used):
+        return
+    hint = "does the social input use the same ids as the interactions?"
+    if any(reaches_items(_similarities(network, settings, implicit)) for implicit in used):
+        hint = (
+            f"nobody has {settings.min_friends} friends with items, or an implicit friend. "
+            "If histories are public, set min_friends=1"
         )
+    raise InputError(f"{settings.model} has no friendship that it can use: {hint}")
+
+
+def _counted(network: Network, settings: ModelSettings, implicit: bool) -> Table:
+    """The similarities of the friends who count in this model."""
+    edges = _similarities(network, settings, implicit)
+    if implicit or settings.family == "ratings":
+        return edges
+    return network.derived(
+        (edges, settings.min_friends),
+        lambda: with_enough_friends(network, edges, settings.min_friends).kept(),
+    )
 
 
 def _similarities(network: Network, settings: ModelSettings, implicit: bool) -> Table:
     social, kind = network.social, settings.similarity
-    edges = implicit_friendships(social, settings.link_rule) if implicit else social.friendships
+    edges = implicit_friendships(social, settings.link_rule) if implicit else social.influences
     if kind in ("graph", "uniform"):
-        return social.derived(
-            (edges, kind), lambda: similarities(edges, network.owned, kind).kept()
-        )
-    values = network.interactions if network.values != "count" else network.ratings
-    return network.derived((edges, kind), lambda: similarities(edges, values, kind).kept())
+        return social.derived((edges, kind), lambda: similarities(edges, network.seen, kind).kept())
+    rows = learned_from(network, settings)
+
+    def weigh() -> Table:
+        values = rows.map(count_as_rating).kept() if network.values == "count" else rows
+        return similarities(edges, values, kind).kept()
+
+    return network.derived((edges, kind, rows), weigh)
 
 
 def _mean_pull(network: Network, settings: ModelSettings, implicit: bool) -> float:

@@ -7,11 +7,17 @@ from typing import Any
 
 from socrec_spark.engine.scorer import Scorer, Tier
 from socrec_spark.errors import SettingsError
+from socrec_spark.graph import rules
 from socrec_spark.graph.network import Network
 from socrec_spark.models import friends
 from socrec_spark.models.blend import Blend, blend_scorer, weigh
 from socrec_spark.models.diffusion import diffusion_scorer, shares_of
-from socrec_spark.models.factorisation import Factors, fit_factors, require_usable_friends
+from socrec_spark.models.factorisation import (
+    Factors,
+    fit_factors,
+    learned_from,
+    require_usable_friends,
+)
 from socrec_spark.models.search import SEARCHED, is_settled, search
 from socrec_spark.settings.model import ModelSettings
 
@@ -46,14 +52,17 @@ class Fitted:
     def tiers(self, fill: bool) -> Iterator[Tier]:
         """Who fills a list, in order. A tier costs nothing until it is asked for."""
         network, settings = self.network, self.settings
-        yield Tier("model", self.scorer, network.owned)
+        learned = learned_from(network, settings).ones
+        yield Tier("model", self.scorer, learned, learned.reversed)
         if self.is_social:
             scorer = friends.friends_scorer(
                 network, settings, friends.shrinkage_for(network, settings)
             )
-            yield Tier("friends", scorer, friends.circle(network, settings))
+            yield Tier("friends", scorer, friends.circle(network, settings), network.liked.reversed)
         if fill:
-            yield Tier("popular", friends.popular_scorer(network))
+            # Items that nobody likes come last of all, and only to keep a list full.
+            items = network.rated.ones.reversed
+            yield Tier("popular", friends.popular_scorer(network), targets=items)
 
     @property
     def choice(self) -> dict[str, float]:
@@ -72,6 +81,8 @@ class Fitted:
 
     def _says(self) -> list[str]:
         name, lines = self.settings.model, []
+        if self.is_social:
+            lines += friends.describe_min_friends(self.network, self.settings.min_friends)
         if self.factors is not None:
             objective, reg = self.factors.objective, self.factors.terms.reg
             size = f"rank {self.settings.rank}, reg {reg:.3g}, " if self.settings.rank else ""
@@ -83,23 +94,17 @@ class Fitted:
             return lines
         chosen = ", ".join(f"{key} {value:g}" for key, value in self.choice.items() if value)
         lines.append(f"auto {'chose' if self.validation else 'was given'} {chosen}")
-        with_social, without = (
-            self.validation.get("ndcg"),
-            self.validation.get("ndcg_without_social"),
-        )
         if not self.is_social:
             lines.append("auto ran without social data: none was given")
-        elif with_social and without:
-            lines.append(
-                f"validation NDCG@20 of known users: {with_social:.4f}, and {without:.4f} "
-                f"without the social data ({with_social / without - 1:+.1%})"
-            )
         return lines
 
 
 def fit(network: Network, settings: ModelSettings, start: Factors | None = None) -> Fitted:
     if problems := settings.problems_with(list(network.social.relationships)):
         raise SettingsError("\n".join(problems))
+    rules.require_matching_ids(network, settings)
+    if settings.family != "ratings":
+        rules.require_likes(network, settings)
     fitted = Fitted(network, settings)
     if settings.family in ("popular", "diffusion"):
         # Builds the edge tables, and so refuses a relationship that cannot be used.

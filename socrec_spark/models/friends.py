@@ -13,10 +13,10 @@ _TRIAL_USERS = 4000
 
 
 def popularity(network: Network) -> Table:
-    """Its sums are the share of users who have each item."""
-    owned = network.owned
+    """Its sums are the share of users who like each item."""
+    liked = network.liked
     return network.derived(
-        "popularity", lambda: owned.reversed.sums.times(1 / owned.sums.summary.size).kept()
+        "popularity", lambda: liked.reversed.sums.times(1 / (liked.sums.summary.size or 1)).kept()
     )
 
 
@@ -24,30 +24,59 @@ def popular_scorer(network: Network) -> Scorer:
     return Scorer(USER, ITEM, prior=popularity(network))
 
 
+def with_enough_friends(network: Network, edges: Table, min_friends: int) -> Table:
+    """`edges`, from those users alone who follow at least `min_friends` people with items.
+
+    With fewer, a user's list would show what one person has.
+    """
+    if min_friends == 1:
+        return edges
+    having = _friends_with_items(network)
+    return edges.where(lambda edge: edge.source_sum(having) >= min_friends)
+
+
+def describe_min_friends(network: Network, min_friends: int) -> list[str]:
+    too_few = _friends_with_items(network).where(lambda edge: edge.weight < min_friends)
+    if not too_few.summary.size:
+        return []
+    return [
+        f"{too_few.summary.size:,} users have fewer than {min_friends} friends with items, so "
+        "implicit friends and popularity stand in for those (min_friends)"
+    ]
+
+
+def _friends_with_items(network: Network) -> Table:
+    return network.derived(
+        "friends with items", lambda: _to_likers(network, network.social.followed).ones.sums.kept()
+    )
+
+
+def _to_likers(network: Network, edges: Table) -> Table:
+    return edges.where(lambda edge: edge.target_sum(network.liked) > 0)
+
+
 def circle(network: Network, settings: ModelSettings) -> Table:
-    """From each user to those of their friends, explicit or implicit, who have an item.
+    """From each user to those of their friends, explicit or implicit, who like an item.
 
     The average friend counts 1. Implicit friends together count the root of the number of
     friends: as much as a lone friend, and little beside many.
     """
 
     def gather() -> Table:
-        social, owned = network.social, network.owned
-        followed, friends = social.followed, social.friendships.ones
-        explicit, implicit = (
-            edges.where(lambda edge: edge.target_sum(owned) > 0)
-            for edges in (followed, implicit_friendships(social, settings.link_rule))
-        )
+        social = network.social
+        followed, friends = social.followed, social.influences.ones
+        explicit = with_enough_friends(network, _to_likers(network, followed), settings.min_friends)
+        implicit = _to_likers(network, implicit_friendships(social, settings.link_rule))
         implicit = implicit.kept().shared_out()
         implicit = implicit.map(lambda edge: edge.weight * edge.math.sqrt(edge.source_sum(friends)))
         return explicit.times(1 / (followed.summary.mean or 1)).beside(implicit).kept()
 
-    return network.derived(("circle", settings.link_rule), gather)
+    return network.derived(("circle", settings.link_rule, settings.min_friends), gather)
 
 
 def friends_scorer(network: Network, settings: ModelSettings, shrinkage: float) -> Scorer:
     """The friends who have an item, as if `shrinkage` strangers had joined them."""
-    walk = circle(network, settings), network.owned
+    walk = circle(network, settings), network.liked
     return Scorer(USER, ITEM, walk, prior=popularity(network).times(shrinkage))
 
 
@@ -55,7 +84,7 @@ def shrinkage_for(network: Network, settings: ModelSettings) -> float:
     """As set, or else what best finds known users' items from their friends alone."""
 
     def search() -> float:
-        truth = network.owned.from_sources_of(circle(network, settings))
+        truth = network.liked.from_sources_of(circle(network, settings))
         trial = Trial(truth.sample(_TRIAL_USERS, settings.seed).kept(), hidden=None)
 
         def quality(shrinkage: float) -> float:
@@ -65,5 +94,5 @@ def shrinkage_for(network: Network, settings: ModelSettings) -> float:
             return climb(quality, _SHRINKAGES, _USUAL_SHRINKAGE)
 
     return settings.shrinkage or network.derived(
-        ("shrinkage", settings.link_rule, settings.seed), search
+        ("shrinkage", settings.link_rule, settings.min_friends, settings.seed), search
     )

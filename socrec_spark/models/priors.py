@@ -64,7 +64,7 @@ def _effect(ratings: Table, mean: float, squares: float, variance: float) -> flo
 
 def typical_value(network: Network) -> float:
     """The geometric mean of the positive values."""
-    positive = network.interactions.where(lambda edge: edge.weight > 0)
+    positive = network.likes.where(lambda edge: edge.weight > 0)
     return math.exp(positive.map(lambda edge: edge.math.log(edge.weight)).summary.mean)
 
 
@@ -74,18 +74,18 @@ def evidence(network: Network, settings: ModelSettings, typical: float) -> Table
     The logarithm keeps one obsession from drowning a user's other items. Damping discounts what
     says little: an item that everybody has, or a user who has everything.
     """
-    owned = network.owned
+    liked = network.liked
 
     def weight(edge: Edge) -> Any:
         weight = edge.math.log1p(edge.clip(edge.weight, 0, math.inf) / typical)
         if settings.item_damping:
-            weight = weight / edge.target_sum(owned.reversed) ** settings.item_damping
+            weight = weight / edge.target_sum(liked.reversed) ** settings.item_damping
         if settings.user_damping:
-            weight = weight / edge.source_sum(owned) ** settings.user_damping
+            weight = weight / edge.source_sum(liked) ** settings.user_damping
         return weight
 
     key = "evidence", typical, settings.item_damping or 0, settings.user_damping or 0
-    return network.derived(key, lambda: network.interactions.map(weight).kept())
+    return network.derived(key, lambda: network.likes.map(weight).kept())
 
 
 def implicit_strengths(network: Network, confidence: float | None) -> tuple[float, float]:
@@ -94,10 +94,10 @@ def implicit_strengths(network: Network, confidence: float | None) -> tuple[floa
     The emptier the matrix, the less an absent pair says, so confidence grows as the root of the
     absent pairs for each present one. The ridge then follows the weighted noise, as for ratings.
     """
-    owned = network.owned
+    liked = network.liked
     if confidence is None:
-        cells = owned.sums.summary.size * owned.reversed.sums.summary.size
-        confidence = _CONFIDENCE_SHARE * math.sqrt(cells / owned.summary.size)
+        cells = liked.sums.summary.size * liked.reversed.sums.summary.size
+        confidence = _CONFIDENCE_SHARE * math.sqrt(cells / liked.summary.size)
     return confidence, _IMPLICIT_NOISE_SHARE * (1 + confidence) * network.derived(
-        "noise", lambda: noise_norm(owned)
+        "noise", lambda: noise_norm(liked)
     )

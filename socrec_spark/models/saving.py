@@ -7,9 +7,10 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from socrec_spark.errors import InputError
+from socrec_spark.settings.data import EVERY_RATING
 from socrec_spark.storage.paths import Location
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION = "model.json"
 MODEL = "model"
 
@@ -18,6 +19,11 @@ MODEL = "model"
 class Saved:
     description: dict[str, Any]
     tables: dict[str, DataFrame]
+
+    @property
+    def relationships(self) -> dict[str, DataFrame]:
+        names = enumerate(self.description["relationships"])
+        return {name: self.tables[f"relationship-{number}"] for number, name in names}
 
     def write(self, folder: Location) -> None:
         for name, table in self.tables.items():
@@ -37,7 +43,7 @@ class Saved:
             raise InputError(f"{given} holds no saved model: there is no {DESCRIPTION}") from None
         except (ValueError, KeyError, AttributeError, TypeError):
             raise InputError(f"{folder / DESCRIPTION} is damaged, or is not ours") from None
-        if version != FORMAT_VERSION:
+        if version not in (1, FORMAT_VERSION):
             raise InputError(
                 f"{folder} is in model format {version}: upgrade socrec-spark to open it"
             )
@@ -48,6 +54,23 @@ class Saved:
             )
         names = {name.partition("/")[0] for name in files}
         return cls(
-            description,
+            _from_format_1(description) if version == 1 else description,
             {name: folder.spark.read.parquet((folder / name).escaped) for name in names},
         )
+
+
+def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
+    """Spell out the data rules under which every model in format 1 was trained."""
+    settings = description["settings"]
+    directions = dict.fromkeys(description["relationships"], settings["direction"])
+    validation = dict(description["validation"])
+    validation.pop("ndcg_without_social", None)
+    return description | {
+        "settings": settings | {"min_rating": EVERY_RATING, "min_friends": 1},
+        "validation": validation,
+        "rules": {
+            "least_liked": EVERY_RATING,
+            "directions": directions | settings["directions"],
+            "ignores_arrows": True,
+        },
+    }

@@ -3,13 +3,14 @@
 from functools import partial
 from typing import Any
 
+from socrec_spark.engine import work
 from socrec_spark.graph.network import Network
 from socrec_spark.models import priors
 from socrec_spark.models.blend import blend_scorer, weigh
 from socrec_spark.models.diffusion import diffusion_scorer
 from socrec_spark.models.factorisation import Factors, derive_terms, fit_factors
 from socrec_spark.models.friends import shrinkage_for
-from socrec_spark.models.trial import Trial, climb
+from socrec_spark.models.trial import climb, hold_out
 from socrec_spark.settings.model import ModelSettings
 
 _FACTOR_SETTINGS = (
@@ -25,7 +26,7 @@ SEARCHED = (
     "lam", "diffusion_weight", "friends_weight", "popularity_weight", "shrinkage",
 )  # fmt: skip
 
-_HELD_OUT = 0.2
+_HELD_OUT = (0.0, 0.2)
 _TRIAL_USERS = 8000
 _TRIAL_SWEEPS = 8
 # Each ladder, and where on it the search starts. All but damping multiply a derived value.
@@ -55,26 +56,15 @@ def search(network: Network, settings: ModelSettings) -> tuple[ModelSettings, di
     if has_social:
         settings = settings.changed(shrinkage=shrinkage_for(network, settings))
     else:
-        settings = _without_friends(settings)
+        settings = settings.changed(beta_explicit=0.0, beta_implicit=0.0, friends_weight=0.0)
     with network.plan.recorder.as_one_phase("search"):
         trials = _Trials(network, settings)
         chosen, multiples = trials.choose(settings)
         facts: dict[str, Any] = {"users": trials.trial.users, "ndcg": trials.quality(chosen)}
-        if has_social:
-            alone = trials.choose_weights(
-                _without_friends(
-                    chosen.changed(**{name: getattr(settings, name) for name in _WEIGHTS})
-                )
-            )
-            facts["ndcg_without_social"] = trials.quality(alone)
         facts["trials"] = len(trials.results)
     weights = {name: getattr(chosen, name) for name in ("lam", *_WEIGHTS)}
     # Strengths are derived afresh, since all the rows hold more evidence than the trial's.
     return _scaled(network, settings, multiples).changed(**weights), facts
-
-
-def _without_friends(settings: ModelSettings) -> ModelSettings:
-    return settings.changed(beta_explicit=0.0, beta_implicit=0.0, friends_weight=0.0)
 
 
 def _scaled(
@@ -110,13 +100,7 @@ def _short(number: float) -> float:
 
 class _Trials:
     def __init__(self, network: Network, settings: ModelSettings) -> None:
-        seed, pairs = settings.seed, network.interactions
-        self.network = network.with_interactions(
-            pairs.where(lambda edge: edge.draw(seed) >= _HELD_OUT)
-        )
-        owned = self.network.owned
-        truth = pairs.where(lambda edge: edge.draw(seed) < _HELD_OUT).from_sources_of(owned).kept()
-        self.trial = Trial(truth.ones.sample(_TRIAL_USERS, seed).kept(), owned)
+        self.network, self.trial = hold_out(network, _HELD_OUT, _TRIAL_USERS, settings.seed)
         if not self.trial.users:
             # Nothing can be measured, so every ladder stays where it starts.
             self.network = network
@@ -179,14 +163,13 @@ class _Trials:
 
     def _can_diffuse(self, settings: ModelSettings) -> bool:
         """Half the limit leaves room for the rows that are held out here, and for friends."""
-        network = self.network
+        network, room = self.network, settings.max_steps / 2
 
-        def steps() -> float:
-            return network.plan.steps(
-                diffusion_scorer(network, settings.changed(lam=1.0)), network.owned
-            )
+        def fits() -> bool:
+            walk = diffusion_scorer(network, settings.changed(lam=1.0)).walk
+            return work.steps(walk, network.liked, harmless=room) <= room
 
-        return network.derived("diffusion steps", steps) <= settings.max_steps / 2
+        return network.derived("can diffuse", fits)
 
     def _fit(self, settings: ModelSettings) -> Factors:
         key = tuple(getattr(settings, name) for name in _FACTOR_SETTINGS)

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from socrec_spark.data import frames
 from socrec_spark.data.cleaning import as_text, common_id_type
+from socrec_spark.data.matching import match_ids
 from socrec_spark.data.reading import check_request
 from socrec_spark.engine.scorer import Scorer, Selection, capped
 from socrec_spark.engine.tables import ITEM, USER
@@ -53,21 +54,43 @@ class Serving:
         exclude: DataFrame | None = None,
         include_seen: bool = False,
         fill: bool = True,
+        exact_ids: bool = False,
     ) -> DataFrame:
-        """user, item, score, rank, source: a list for each of `users`, or for everybody."""
+        """user, item, score, rank, source: a list for each of `users`, or for everybody.
+
+        An id that matches one of the model's only without leading zeros or letter case is
+        refused, unless `exact_ids`.
+        """
         named = frames.id_frame(self._spark, users, USER, self._columns)
-        asked = self._ids(named, USER)
+        asked = self._matched("users", named, USER, exact_ids)
+        allowed = self._matched("allow_items", allow_items, ITEM, exact_ids, must_match=True)
+        denied = self._matched("deny_items", deny_items, ITEM, exact_ids)
+        excluded = exclude and self.pairs_in(exclude)
+        if excluded is not None:
+            for end, space in (("source", USER), ("target", ITEM)):
+                self._match("exclude", excluded.select(end), space, exact_ids)
+        lists = self.lists(_checked(top), asked, excluded, allowed, denied, include_seen, fill)
         # The model's type, if that holds every user who was asked for.
         user_type = common_id_type([(named, USER)] if named else [], self._trained.id_types[USER])
-        excluded = exclude and exclude.select(*self._pairs_in(exclude)).toDF("source", "target")
-        selection = Selection(
-            sources=self._plan.everyone(USER) if asked is None else asked,
-            top=_checked(top),
-            hidden=None if include_seen else self._network.owned,
-            excluded=excluded,
-            allowed=self._ids(allow_items, ITEM),
-            denied=self._ids(deny_items, ITEM),
-        )
+        return lists.withColumn(USER, F.col(USER).cast(user_type))
+
+    def lists(
+        self,
+        top: int,
+        users: DataFrame | None,
+        excluded: DataFrame | None = None,
+        allowed: DataFrame | None = None,
+        denied: DataFrame | None = None,
+        include_seen: bool = False,
+        fill: bool = True,
+    ) -> DataFrame:
+        """As `recommend`, from frames as `Selection` takes them, and with users as text."""
+        if self._network.earlier is not None and not include_seen:
+            earlier = self._network.earlier.frame().select("source", "target")
+            excluded = earlier if excluded is None else earlier.union(excluded)
+        sources = self._plan.everyone(USER) if users is None else users
+        hidden = None if include_seen else self._network.seen
+        selection = Selection(sources, top, None, hidden, excluded, allowed, denied)
         tiers = self._fitted.tiers(fill)
         with self._plan.recorder.phase("score"):
             lists = self._plan.lists(tiers, selection).frame()
@@ -76,7 +99,7 @@ class Serving:
         )
         score = F.when(F.col("tier") == "model", scaled).otherwise(F.col("score"))
         return lists.select(
-            F.col("source").cast(user_type).alias("user"),
+            F.col("source").alias("user"),
             self._typed("target", ITEM).alias("item"),
             score.cast("float").alias("score"),
             "rank",
@@ -85,27 +108,32 @@ class Serving:
 
     def predict(self, pairs: DataFrame, prediction_col: str = "prediction") -> DataFrame:
         """`pairs` with one more column: a rating, or for other models the raw score."""
-        fitted, ids = self._fitted, self._pairs_in(pairs)
+        fitted, ids = self._fitted, self._ends_of(pairs)
         scores = partial(prediction.with_scores, self._plan, fitted.scorer)
         return prediction.predict(
             pairs, ids, scores, fitted.settings, fitted.factors, prediction_col
         )
 
-    def similar_items(self, top: int = 20, items: frames.Ids = None) -> DataFrame:
+    def similar_items(
+        self, top: int = 20, items: frames.Ids = None, *, exact_ids: bool = False
+    ) -> DataFrame:
         """item, similar, score, rank: by the cosine of their factors, or else of their holders."""
-        return self._similar(ITEM, top, items)
+        return self._similar(ITEM, top, items, exact_ids)
 
-    def similar_users(self, top: int = 20, users: frames.Ids = None) -> DataFrame:
+    def similar_users(
+        self, top: int = 20, users: frames.Ids = None, *, exact_ids: bool = False
+    ) -> DataFrame:
         """user, similar, score, rank: by the cosine of their factors, or else of their items."""
-        return self._similar(USER, top, users)
+        return self._similar(USER, top, users, exact_ids)
 
     def explain(
         self, recommendations: DataFrame, top: int = 3, *, reveal_friends: bool = False
     ) -> DataFrame:
         """user, item, kind, via, contribution, rank, for rows that `recommend` gave.
 
-        `kind` is item or, with `reveal_friends`, friend; without it, one row of kind friends
-        gives their total and names nobody.
+        A row of kind item names an item that the user likes. With `reveal_friends`, a row of kind
+        friend names one of the user's own friends who likes the recommended item. One row of kind
+        friends has the part of everybody else, and names nobody.
         """
         ids = (as_text(recommendations, column) for column in (USER, ITEM))
         listed = recommendations.select(*ids, "source").toDF("source", "target", "tier")
@@ -116,6 +144,10 @@ class Serving:
             self._typed("target", ITEM).alias(ITEM),
             *("kind", "via", "contribution", "rank"),
         )
+
+    def pairs_in(self, frame: DataFrame) -> DataFrame:
+        """source and target: the frame's users and items, as text."""
+        return frame.select(*self._ends_of(frame)).toDF("source", "target")
 
     def close(self) -> None:
         """Free what the model has broadcast. Frames that it returned stay readable."""
@@ -141,13 +173,31 @@ class Serving:
         )
         return as_text(frame, column)
 
-    def _ids(self, ids: frames.Ids, space: str) -> DataFrame | None:
+    def _matched(
+        self, label: str, ids: frames.Ids, space: str, exact_ids: bool, must_match: bool = False
+    ) -> DataFrame | None:
+        """A list's distinct ids as text, once it is held against the model's."""
         frame = frames.id_frame(self._spark, ids, space, self._columns)
-        return (
-            frame and frame.select(self._text(frame, space, space).alias("id")).dropna().distinct()
+        if frame is None:
+            return None
+        listed = frame.select(self._text(frame, space, space).alias("id")).dropna()
+        self._match(label, listed, space, exact_ids, must_match)
+        return listed.distinct()
+
+    def _match(
+        self, label: str, ids: DataFrame, space: str, exact_ids: bool, must_match: bool = False
+    ) -> None:
+        match_ids(
+            ids,
+            self._plan.everyone(space).frame().select("source"),
+            label=label,
+            space=space,
+            recorder=self._plan.recorder,
+            exact_ids=exact_ids,
+            must_match=must_match,
         )
 
-    def _pairs_in(self, frame: DataFrame) -> tuple[Column, Column]:
+    def _ends_of(self, frame: DataFrame) -> tuple[Column, Column]:
         user, item = frames.pair_columns(frame, self._names_in(frame))
         return self._text(frame, user, USER), self._text(frame, item, ITEM)
 
@@ -158,9 +208,9 @@ class Serving:
         rows = (factors.users if space == USER else factors.items).frame()
         return rows.select(self._typed("id", space).alias(space), "factors", "bias")
 
-    def _similar(self, space: str, top: int, ids: frames.Ids) -> DataFrame:
+    def _similar(self, space: str, top: int, ids: frames.Ids, exact_ids: bool) -> DataFrame:
         factors, settings = self._fitted.factors, self._fitted.settings
-        held = self._network.owned if space == USER else self._network.owned.reversed
+        held = self._network.liked if space == USER else self._network.liked.reversed
         if factors is not None and factors.users.rank:
             directions = (factors.users if space == USER else factors.items).directions()
             scorer = Scorer(space, space, factors=(directions, directions))
@@ -171,7 +221,8 @@ class Serving:
                 space,
                 capped((unit, unit.reversed), settings.max_degree, settings.max_neighbours),
             )
-        everyone, asked = self._plan.everyone(space), self._ids(ids, space)
+        everyone = self._plan.everyone(space)
+        asked = self._matched(f"{space}s", ids, space, exact_ids)
         sources = everyone if asked is None else self._plan.members(asked, space)
         with self._plan.recorder.phase("score"):
             lists = self._plan.best(

@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.data.cleaning import (
+    Cleaned,
     as_text,
     clean_interactions,
     common_id_type,
@@ -18,13 +19,14 @@ from socrec_spark.data.cleaning import (
 from socrec_spark.data.reading import check_request, check_spelling
 from socrec_spark.engine.tables import ITEM, USER, Vectors
 from socrec_spark.errors import InputError, SettingsError
-from socrec_spark.graph.assembly import label_of, network_of
-from socrec_spark.graph.network import Network
+from socrec_spark.graph.assembly import barred_in, label_of, network_of
+from socrec_spark.graph.network import LEAST_TOTAL, Network
 from socrec_spark.models.blend import Blend
 from socrec_spark.models.factorisation import Factors, Terms, fold_in
 from socrec_spark.models.fitted import Fitted, fit
 from socrec_spark.models.saving import Saved
 from socrec_spark.recorder import Recorder
+from socrec_spark.settings.data import EVERY_RATING, ValueKind
 from socrec_spark.settings.engine import EngineSettings
 from socrec_spark.settings.model import ModelSettings, Parameters
 
@@ -66,12 +68,18 @@ def save(trained: Trained) -> Saved:
     fitted = trained.fitted
     network, factors = fitted.network, fitted.factors
     relationships = network.social.relationships
-    tables = {"interactions": network.interactions.frame().toDF("user", "item", "value")}
-    for number, name in enumerate(relationships):
+    tables = {"interactions": network.rated.frame().toDF("user", "item", "value")}
+    if network.rated is not network.interactions:
+        returned = network.interactions.where(lambda edge: edge.weight < LEAST_TOTAL)
+        tables["returned"] = returned.frame().toDF("user", "item", "value")
+    if network.earlier is not None:
+        tables["earlier"] = network.earlier.frame().drop("weight").toDF("user", "item")
+    for number, label in enumerate(map(label_of, relationships)):
         # The rows as given: one that is not yet mutual may become so by a fold-in.
-        tables[f"relationship-{number}"] = (
-            network.plan.inputs[label_of(name)].frame().toDF("user", "friend", "weight")
-        )
+        rows = network.plan.inputs[label].frame()
+        tables[f"relationship-{number}"] = rows.toDF("user", "friend", "weight")
+        if distrust := barred_in(network.plan, label):
+            tables[f"distrust-{number}"] = distrust.frame().drop("weight").toDF("user", "friend")
     if network.social.memberships is not None:
         tables["communities"] = network.social.memberships.frame().toDF(
             "user", "community", "weight"
@@ -84,6 +92,11 @@ def save(trained: Trained) -> Saved:
             mode="json", exclude=set(EngineSettings.model_fields)
         ),
         "values": network.values,
+        "rules": {
+            "least_liked": max(network.least_liked, EVERY_RATING),
+            "directions": dict(network.social.directions),
+            "ignores_arrows": network.social.ignores_arrows,
+        },
         "id_types": dict(trained.id_types),
         "relationships": list(relationships),
         "terms": factors and asdict(factors.terms),
@@ -100,18 +113,23 @@ def restore(
     recorder: Recorder,
     events: DataFrame | None = None,
     social: Mapping[str, DataFrame] | None = None,
+    replace_history: bool = False,
 ) -> Trained:
-    """The saved model. `events` replace their users' histories, and `social` adds friendships.
+    """The saved model, under the data rules that it was trained with.
 
+    `events` add to their users' histories, or replace them, and `social` adds friendships.
     `given` holds the engine's settings, and `since` and `until` for the events.
     """
     description, tables, no_window = saved.description, saved.tables, {"since": None, "until": None}
     settings = ModelSettings.parse(description["settings"] | no_window | dict(given))
-    interactions, id_types = tables["interactions"], dict(description["id_types"])
-    edges = {
-        name: tables[f"relationship-{number}"]
-        for number, name in enumerate(description["relationships"])
-    }
+    rules, id_types = description["rules"], dict(description["id_types"])
+    interactions, earlier = tables["interactions"], tables.get("earlier")
+    if "returned" in tables:
+        interactions = interactions.union(tables["returned"])
+    edges = saved.relationships
+    for number, name in enumerate(edges):
+        if distrust := tables.get(f"distrust-{number}"):
+            edges[name] = edges[name].union(distrust.withColumn("weight", F.lit(0.0)))
     people: list[tuple[DataFrame, str]] = []
     if events is not None:
         if (value_kind(events, settings) == "event") != (description["values"] == "event"):
@@ -133,23 +151,30 @@ def restore(
         check_request(frame, column, lambda: tables["interactions"].select(USER), id_types[USER])
     id_types[USER] = common_id_type(people, id_types[USER])
     if events is not None:
-        new = clean_interactions(events, settings).edges.toDF("user", "item", "value")
-        interactions = interactions.join(new, "user", "anti").unionByName(new)
+        new = clean_interactions(events, settings)
+        interactions, earlier = with_history(
+            interactions, earlier, new, description["values"], replace_history
+        )
 
     memberships = (
         tables["communities"].toDF("source", "target", "weight")
         if "communities" in tables
         else None
     )
-    network = network_of(
-        interactions,
-        edges,
-        settings.changed(**no_window),
-        recorder,
-        memberships,
-        tables.get("item-factors"),
+    as_trained = settings.changed(
+        **no_window,
+        values="rating" if description["values"] == "rating" else "count",
+        min_rating=rules["least_liked"],
+        directions=rules["directions"],
     )
-    network = replace(network, values=description["values"])
+    network = network_of(
+        interactions, edges, as_trained, recorder, memberships, tables.get("item-factors"), earlier
+    )
+    network = replace(
+        network,
+        values=description["values"],
+        social=replace(network.social, ignores_arrows=rules["ignores_arrows"]),
+    )
     factors = factors_of(saved, network.plan.vectors)
     if factors is not None and people:
         ids = (frame.select(as_text(frame, column).alias("id")) for frame, column in people)
@@ -159,6 +184,29 @@ def restore(
     blend = description["blend"] and Blend(**description["blend"])
     fitted = Fitted(network, settings, factors, blend, description["validation"])
     return reported(Trained(fitted, id_types))
+
+
+def with_history(
+    interactions: DataFrame,
+    earlier: DataFrame | None,
+    new: Cleaned,
+    values: ValueKind,
+    replace_history: bool,
+) -> tuple[DataFrame, DataFrame | None]:
+    """A model's user, item, value, and its earlier pairs, with new rows folded in.
+
+    A new rating takes the place of the pair's old one. Counts are left as repeats, to add up.
+    """
+    rows = new.edges.toDF("user", "item", "value")
+    if replace_history:
+        interactions = interactions.join(rows, "user", "anti")
+        earlier = earlier and earlier.join(rows, "user", "anti")
+    elif values == "rating":
+        interactions = interactions.join(rows, ["user", "item"], "anti")
+    if new.barred:
+        pairs = new.barred.unmerged.drop("weight").toDF("user", "item")
+        earlier = pairs if earlier is None else earlier.union(pairs)
+    return interactions.unionByName(rows), earlier
 
 
 def factors_of(saved: Saved, vectors: Callable[[DataFrame, str, int], Vectors]) -> Factors | None:

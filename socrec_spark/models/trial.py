@@ -9,6 +9,7 @@ from typing import Any
 from socrec_spark.engine.plan import Plan
 from socrec_spark.engine.scorer import Scorer, Selection
 from socrec_spark.engine.tables import Edge, Table
+from socrec_spark.graph.network import Network
 
 TRIAL_TOP = 20
 
@@ -48,6 +49,20 @@ class Trial:
             )
 
         return self.truth.map(lambda edge: 1 / ideal(edge)).kept()
+
+
+def hold_out(
+    network: Network, draws: tuple[float, float], most_users: int, seed: int
+) -> tuple[Network, Trial]:
+    """The network less the pairs whose draw lies in a range, and the trial of finding its likes."""
+
+    def is_held_out(edge: Edge) -> Any:
+        draw = edge.draw(seed)
+        return (draw >= draws[0]) & (draw < draws[1])
+
+    rest = network.with_interactions(network.interactions.where(lambda edge: ~is_held_out(edge)))
+    truth = network.liked.where(is_held_out).from_sources_of(rest.liked).kept()
+    return rest, Trial(truth.sample(most_users, seed).kept(), rest.seen)
 
 
 def climb(quality: Callable[[float], float], ladder: Sequence[float], start: float) -> float:

@@ -74,4 +74,4 @@ class Fitting:
         return Refit(fitted, replace(new, choice=choice), reason)
 
     def _start(self, folder: Location, network: Network) -> Factors | None:
-        return warm_start(Saved.read(folder), network, self._settings.seed)
+        return warm_start(Saved.read(folder), network, self._settings)

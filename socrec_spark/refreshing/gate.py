@@ -1,15 +1,16 @@
 """The quality gate: a run against the one that is being served."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.errors import GateError, NotFiniteError
-from socrec_spark.graph.network import Network
+from socrec_spark.graph.network import Network, both_ways
 from socrec_spark.recorder import log
+from socrec_spark.refreshing.continuity import Overlap
 from socrec_spark.refreshing.validation import Quality
 from socrec_spark.settings.refresh import GateSettings
 
@@ -17,11 +18,14 @@ INTERACTIONS, LIST_ROWS, USERS_SERVED = "interactions", "list rows", "users serv
 
 # In standard errors of the difference.
 _CHANCE = 2.0
+# Raised when new data rules change which lists and which NDCG the same rows give.
+_RULES_VERSION = 2
 
 
 def input_sizes(network: Network) -> dict[str, int]:
     return {INTERACTIONS: network.interactions.summary.size} | {
-        f"edges in {name}": edges.summary.size
+        # Whichever way it is read, so that a relationship's size depends on its rows alone.
+        f"edges in {name}": both_ways(edges).summary.size
         for name, edges in network.social.relationships.items()
     }
 
@@ -52,16 +56,43 @@ class Gate:
         self, settings: GateSettings, baseline: Mapping[str, Any], facts: dict[str, Any]
     ) -> None:
         self._settings, self._baseline, self._facts = settings, baseline, facts
-        facts |= {"sizes": {}, "quality": None, "forced": []}
+        self._is_comparable = baseline.get("rules", 1) == _RULES_VERSION
+        facts |= {
+            "rules": _RULES_VERSION,
+            "sizes": {},
+            "overlaps": {},
+            "quality": None,
+            "forced": [],
+        }
+        if baseline and not self._is_comparable:
+            log.info(
+                "the current run had other data rules, so only the inputs are compared with it"
+            )
 
     def check_inputs(self, sizes: Mapping[str, int]) -> None:
         self._judge(self._falls(sizes, {}))
+
+    def check_overlaps(self, overlaps: Iterable[Overlap]) -> None:
+        objections = []
+        for overlap in overlaps:
+            self._facts["overlaps"][overlap.what] = round(overlap.share, 4)
+            least, option = self._settings.min_overlap, "--min-overlap"
+            if overlap.is_dated:
+                least, option = 1 - self._settings.max_fall, "--max-fall"
+            if self._settings.min_overlap and overlap.beyond_chance < least:
+                objections.append(
+                    f"{overlap.share:.1%} of the {overlap.what} match the current run's, or "
+                    f"{overlap.beyond_chance:.0%} beyond chance, and the least allowed is "
+                    f"{least:.0%} ({option}): have ids been renumbered or respelled?"
+                )
+        self._judge(objections)
 
     def check_lists(self, sizes: Mapping[str, int], top: int) -> None:
         self._facts["top"] = top
         # Lists that were asked to be shorter have not fallen.
         shortened = min(top / self._baseline.get("top", top), 1)
         falls = self._falls(sizes, {LIST_ROWS: shortened})
+        falls = falls if self._is_comparable else []
         self._judge(falls if sizes[LIST_ROWS] else ["no user has a list"])
 
     def check_quality(self, now: Quality | None) -> None:
@@ -69,7 +100,7 @@ class Gate:
             log.warning("there are too few interactions to hold any out: NDCG was not checked")
             return
         self._facts["quality"] = {"ndcg": now.ndcg, "users": now.users}
-        if not self._baseline.get("quality"):
+        if not self._is_comparable or not self._baseline.get("quality"):
             return
         before = Quality(**self._baseline["quality"])
         chance = _CHANCE * math.hypot(before.error, now.error)

@@ -9,7 +9,14 @@ from socrec_spark.settings.engine import EngineSettings
 from socrec_spark.settings.model import ModelSettings
 
 # A model fitted under other values of these is still a good place to start.
-_FREE_TO_CHANGE = {*EngineSettings.model_fields, "since", "until", "max_iter", "tol"}
+_FREE_TO_CHANGE = {
+    *EngineSettings.model_fields,
+    "since",
+    "until",
+    "max_iter",
+    "tol",
+    "min_matched_links",
+}
 # The strengths that auto chose suit about as many rows as it saw.
 _MOST_GROWTH = 1.5
 
@@ -32,6 +39,7 @@ class Lineage:
         if settings.family == "auto" and "rank" not in settings.model_fields_set:
             shape["rank"] = None
         shape |= {"values": network.values, "social": sorted(network.social.relationships)}
+        shape["directions"] = dict(network.social.directions)
         # As a manifest would give it back.
         return cls(redact(shape), network.interactions.summary.size)
 

@@ -12,11 +12,11 @@ from socrec_spark.errors import InputError
 from socrec_spark.graph.network import Network
 from socrec_spark.models.factorisation import Factors
 from socrec_spark.models.fitted import Fitted, fit
-from socrec_spark.models.trial import Trial
+from socrec_spark.models.trial import hold_out
 from socrec_spark.settings.model import ModelSettings
 
 # The far end from the draws on which auto's search chooses, whose NDCG would flatter its choice.
-_HELD_OUT_FROM = 0.9
+_HELD_OUT = (0.9, 1.0)
 _MOST_USERS = 20_000
 
 
@@ -33,13 +33,7 @@ class Quality:
 
 class Validation:
     def __init__(self, whole: Network, seed: int) -> None:
-        pairs = whole.interactions
-        self.network = whole.with_interactions(
-            pairs.where(lambda edge: edge.draw(seed) < _HELD_OUT_FROM)
-        )
-        held_out = pairs.where(lambda edge: edge.draw(seed) >= _HELD_OUT_FROM)
-        truth = held_out.from_sources_of(self.network.owned).kept()
-        self.trial = Trial(truth.ones.sample(_MOST_USERS, seed).kept(), self.network.owned)
+        self.network, self.trial = hold_out(whole, _HELD_OUT, _MOST_USERS, seed)
 
     def fit(self, settings: ModelSettings, start: Factors | None) -> Fitted | None:
         """None if the data is too small to spare any pair."""

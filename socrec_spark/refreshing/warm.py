@@ -8,9 +8,10 @@ from pyspark.sql import functions as F
 from socrec_spark.data.chance import uniform
 from socrec_spark.engine.tables import ITEM
 from socrec_spark.graph.network import Network
-from socrec_spark.models.factorisation import Factors
+from socrec_spark.models.factorisation import Factors, learned_from
 from socrec_spark.models.saving import Saved
 from socrec_spark.models.training import factors_of
+from socrec_spark.settings.model import ModelSettings
 
 _SWEEPS_SHARE, _LEAST_SWEEPS = 0.2, 2
 # With more of the interactions on items that have no factors, a few sweeps would not do.
@@ -23,7 +24,7 @@ def warm_sweeps(cold_sweeps: int) -> int:
     return max(int(cold_sweeps * _SWEEPS_SHARE), _LEAST_SWEEPS)
 
 
-def warm_start(saved: Saved, network: Network, seed: int) -> Factors | None:
+def warm_start(saved: Saved, network: Network, settings: ModelSettings) -> Factors | None:
     """None if `saved` knows too little of `network`.
 
     New users start at zero, as in a cold fit. New items must not: a group of new users who have
@@ -35,14 +36,15 @@ def warm_start(saved: Saved, network: Network, seed: int) -> Factors | None:
     items = saved.tables["item-factors"]
     largest = F.greatest(F.array_max("factors"), -F.array_min("factors"))
     known = plan.members(items.where(largest > _NEGLIGIBLE).select("id"), ITEM).kept()
-    holders = network.owned.reversed.sums
+    learned = learned_from(network, settings)
+    holders = learned.ones.reversed.sums
     new = holders.where(lambda edge: edge.source_sum(known) == 0).kept()
     if new.summary.total > _MOST_NEW * holders.summary.total:
         return None
     start = factors_of(saved, plan.vectors)
     if start is None or not new.summary.size:
         return start
-    seeds = plan.vectors(_random_factors(new.frame(), rank, seed), ITEM, rank)
+    seeds = plan.vectors(_random_factors(new.frame(), rank, settings.seed), ITEM, rank)
     return replace(start, items=start.items.replacing(new, seeds))
 
 

@@ -29,6 +29,10 @@ def lines_of(facts: Facts) -> list[str]:
     """How the run began, and what the gate made of it."""
     why_cold, quality = facts["why_cold"], facts["quality"]
     lines = [f"cold start: {why_cold}" if why_cold else f"warm start from run {facts['parent']}"]
+    lines += [
+        f"gate: {share:.1%} of the {what} match the current run's"
+        for what, share in facts["overlaps"].items()
+    ]
     if quality:
         lines.append(f"gate: NDCG@20 {quality['ndcg']:.4f} over {quality['users']:,} users")
     return lines + [f"forced past the gate: {objection}" for objection in facts["forced"]]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from socrec_spark.reports.page import Section
+from socrec_spark.reports.summary import rules_of, shown_counts
 from socrec_spark.reports.tables import Table
 from socrec_spark.secrets import redact
 
@@ -20,11 +21,12 @@ def run_section(report: Report, *remarks: str) -> Section:
     rows = [
         [table, name.replace("_", " "), count]
         for table, counts in report["counts"].items()
-        for name, count in counts.items()
-        if count
+        for name, count in shown_counts(counts).items()
     ]
     plan = report["plan"]
     closing = (
         f"Plan: {plan['name']}, on {plan['runs_on']}. report.json has every setting and figure."
     )
-    return Section("Data", [*remarks, Table(["table", "what", "count"], rows), closing])
+    return Section(
+        "Data", [*remarks, *rules_of(report), Table(["table", "what", "count"], rows), closing]
+    )

@@ -7,15 +7,30 @@ from socrec_spark.reports.text import printable
 from socrec_spark.secrets import redact
 
 
+def shown_counts(counts: Mapping[str, int]) -> dict[str, int]:
+    """A zero is left out, but for a count of matches, where it is the news."""
+    return {
+        name: count
+        for name, count in counts.items()
+        if count or name.endswith(("matched", "with_items"))
+    }
+
+
+def rules_of(report: Mapping[str, Any]) -> list[str]:
+    """What the data rules made of the inputs, in sentences."""
+    return [line for lines in report.get("rules", {}).values() for line in lines]
+
+
 def summary_of(report: Mapping[str, Any], *paragraphs: str) -> str:
     lines = [
         f"{table}: "
         + ", ".join(
-            f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count
+            f"{count:,} {name.replace('_', ' ')}" for name, count in shown_counts(counts).items()
         )
         for table, counts in report["counts"].items()
         if any(counts.values())
     ]
+    lines += rules_of(report)
     if plan := report["plan"]:
         lines.append(f"plan: {plan['name']}, on {plan['runs_on']} ({plan['why']})")
         if "pfnf" in plan:

@@ -8,7 +8,7 @@ from socrec_spark.errors import InputError
 from socrec_spark.graph.assembly import network_of
 from socrec_spark.graph.network import Network
 from socrec_spark.recorder import Recorder
-from socrec_spark.settings.data import DEFAULT_RELATIONSHIP
+from socrec_spark.settings.data import DEFAULT_RELATIONSHIP, EVERY_RATING
 from socrec_spark.settings.model import Parameters
 from socrec_spark.settings.reproduce import DATA_SETS, ReproduceJob
 from socrec_spark.storage.paths import Location
@@ -23,10 +23,14 @@ def require_files(spark: SparkSession, settings: ReproduceJob) -> None:
 
 
 def load(spark: SparkSession, settings: ReproduceJob, name: str, recorder: Recorder) -> Network:
-    """The whole data set, under the broadcast plan."""
+    """The whole data set, under the broadcast plan. As in the papers, every row counts."""
     interactions, social = settings.files_of(name)
     parameters = Parameters(
-        values=DATA_SETS[name].values, plan="broadcast", local_threads=settings.local_threads
+        values=DATA_SETS[name].values,
+        min_rating=EVERY_RATING,
+        direction="either",
+        plan="broadcast",
+        local_threads=settings.local_threads,
     )
     own = Recorder()
     with recorder.phase(f"{name} read"):

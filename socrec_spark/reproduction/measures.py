@@ -17,10 +17,10 @@ def rating_errors(predicted: Table, truth: Table) -> Errors:
 
 def ranking_scores(training: Network, scorer: Scorer, test: Table) -> Table:
     """Each test user's ranking score. `training` must know no item but its own."""
-    owned, plan = training.owned, training.plan
+    liked, plan = training.liked, training.plan
     catalogue = plan.everyone(ITEM).summary.size
-    depths = plan.positions(scorer, test, owned).map(
-        lambda edge: edge.weight / (catalogue - edge.source_sum(owned)) / edge.source_sum(test.ones)
+    depths = plan.positions(scorer, test, liked).map(
+        lambda edge: edge.weight / (catalogue - edge.source_sum(liked)) / edge.source_sum(test.ones)
     )
     return depths.sums
 

@@ -29,12 +29,13 @@ class _Unrecorded(Recorder):
 
 
 def portable(interactions: Table, friendships: Table, values: ValueKind) -> Network:
-    """A network that knows only the ids in these two tables."""
+    """A network that knows only the ids in these two tables. Friendships go both ways."""
     inputs = {
         "interactions": Edges(USER, ITEM, rows_of(interactions)),
         "friendships": Edges(USER, USER, rows_of(friendships)),
     }
     plan = ArrayPlan(inputs, Threads(1), EngineSettings(), _Unrecorded())
+    plan.inputs["friendships"].is_symmetric = True
     social = Social(plan, {DEFAULT_RELATIONSHIP: plan.inputs["friendships"]})
     return Network(plan.inputs["interactions"], values, social)
 
@@ -42,7 +43,7 @@ def portable(interactions: Table, friendships: Table, values: ValueKind) -> Netw
 def known_to(network: Network, pairs: Table) -> Table:
     """Another network's pairs, less those whose user or item has no interaction in this one."""
     home = arrays_of(network.interactions).home
-    return ArrayTable.of(home, USER, ITEM, rows_of(pairs)).from_sources_of(network.owned)
+    return ArrayTable.of(home, USER, ITEM, rows_of(pairs)).from_sources_of(network.liked)
 
 
 def arrays_of(table: Table) -> ArrayTable:

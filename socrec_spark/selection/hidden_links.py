@@ -1,6 +1,7 @@
 """Link prediction: hide some friendships, and see which measure finds them again."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
@@ -8,8 +9,8 @@ from socrec_spark.data.cleaning import as_text
 from socrec_spark.data.splits import hide_friendships
 from socrec_spark.engine.tables import USER
 from socrec_spark.errors import InputError
-from socrec_spark.graph.network import Social
-from socrec_spark.graph.pfnf import Links, link_scorer, not_strangers
+from socrec_spark.graph.network import Social, count_links
+from socrec_spark.graph.pfnf import Links, link_scorer, never_suggested
 from socrec_spark.metrics.links import link_quality
 from socrec_spark.metrics.per_user import stacked
 from socrec_spark.metrics.summary import Summary, only, summarise
@@ -29,7 +30,7 @@ class HiddenLinks:
         salt: str = "",
         users: DataFrame | None = None,
     ) -> None:
-        plan, friendships = social.plan, social.friendships
+        plan, friendships = social.plan, social.followed
         self._plan = plan
         with plan.recorder.phase("clean"):
             split = hide_friendships(
@@ -37,13 +38,16 @@ class HiddenLinks:
             )
             hidden = plan.table(split.test.toDF("source", "target", "weight"), USER, USER).kept()
             visible = friendships.where(lambda edge: edge.weight_in(hidden) == 0).kept()
-            self._visible, self._hidden = Social(plan, {"visible": visible}), hidden
+            visible.is_symmetric = friendships.is_symmetric
+            self._visible = replace(social, relationships={"visible": visible})
+            barred = never_suggested(self._visible)
+            self._hidden = hidden.where(lambda edge: edge.weight_in(barred) == 0).kept()
             if users is not None:
                 asked = plan.members(users.select(as_text(users, USER).alias("id")), USER)
-                self._hidden = hidden.from_sources_of(asked).kept()
+                self._hidden = self._hidden.from_sources_of(asked).kept()
             counts = {
-                "hidden": hidden.summary.size // 2,
-                "visible": visible.summary.size // 2,
+                "hidden": count_links(hidden, friendships),
+                "visible": count_links(visible, friendships),
                 "users": self._hidden.sums.summary.size,
             }
         plan.recorder.count("friendships", **counts)
@@ -58,7 +62,7 @@ class HiddenLinks:
         baseline: str | None = None,
     ) -> Summary:
         """By measure, metric and group; a user's degree is their number of visible friends."""
-        plan, visible, known = self._plan, self._visible, not_strangers(self._visible)
+        plan, visible, known = self._plan, self._visible, never_suggested(self._visible)
         with plan.recorder.phase("score"):
             found = {
                 name: plan.positions(link_scorer(visible, rule), self._hidden, known)
@@ -74,7 +78,5 @@ class HiddenLinks:
                 lists.selectExpr("model", "source user", "target friend", "rank"),
                 top,
             )
-            summary = summarise(
-                rows, visible.friendships.frame().selectExpr("source user"), baseline
-            )
+            summary = summarise(rows, visible.followed.frame().selectExpr("source user"), baseline)
         return only(summary, rules, [metric for metric in LINK_METRICS if metric in metrics])

@@ -1,5 +1,6 @@
 """A network of training rows, and the test rows on which its models are measured."""
 
+import math
 from collections.abc import Collection, Mapping
 from functools import cached_property, reduce
 from typing import Self
@@ -13,7 +14,7 @@ from socrec_spark.data.reading.ids import check_spelling
 from socrec_spark.engine.joins.tables import JoinEdge
 from socrec_spark.engine.tables import ITEM, USER, Table
 from socrec_spark.errors import InputError
-from socrec_spark.graph.network import Network, count_as_rating
+from socrec_spark.graph.network import LEAST_TOTAL, Network, count_as_rating
 from socrec_spark.metrics.diversity import diversity
 from socrec_spark.metrics.errors import rating_errors
 from socrec_spark.metrics.lists import list_quality
@@ -51,23 +52,29 @@ class Holdout:
         exclude: DataFrame | None = None,
     ) -> None:
         self._recorder, self._spark = recorder, train_events.sparkSession
-        self._exclude = exclude
+        self._excluded = exclude and exclude.select(
+            as_text(exclude, USER).alias("source"), as_text(exclude, ITEM).alias("target")
+        )
+        inputs = [rows for rows in (train_events, test_events, exclude) if rows is not None]
         for space in USER, ITEM:
-            check_spelling([train_events.select(space), test_events.select(space)], space)
+            check_spelling([rows.select(space) for rows in inputs], space)
         self.network: Network = assemble(train_events, social, parameters, recorder)[0]
         self._values = value_kind(test_events, parameters)
         with recorder.phase("clean"):
-            self._train = self.network.owned.frame().selectExpr("source user", "target item")
+            self._train = self.network.seen.frame().selectExpr("source user", "target item")
             any_time = parameters.model_copy(update={"since": None, "until": None})
             cleaned = clean_interactions(test_events, any_time, TEST)
             self._marked = self._mark(cleaned.edges, users, max_users, parameters.seed).persist()
             is_scored = ~F.col("is_known") & F.col("is_asked")
+            is_liked = F.col("value") >= self._least_liked(parameters)
             self._test = self._marked.where(is_scored).select("user", "item", "value")
+            self._liked = self._test.where(is_liked)
             counts = self._marked.agg(
                 (cleaned.rows - F.count("*")).alias("repeats_merged"),
                 F.count_if("is_known").alias("also_in_training"),
                 F.count_if(~F.col("is_known") & ~F.col("is_asked")).alias("of_other_users"),
                 F.count_if(is_scored).alias("pairs"),
+                F.count_if(is_scored & ~is_liked).alias("not_liked"),
                 F.count_distinct(F.when(is_scored, F.col("user"))).alias("users"),
             )
             self.counts: dict[str, int] = cleaned.counts | counts.collect()[0].asDict()
@@ -98,14 +105,15 @@ class Holdout:
             rows.append(self._ranking_scores(models))
         overall: dict[str, dict[str, float]] = {}
         if wanted & {*LIST_METRICS, *DIVERSITY_METRICS}:
+            users = self._test.selectExpr("user id").distinct()
             lists = stacked(
                 {
-                    name: self._serving(model).recommend(top, self._users, exclude=self._exclude)
+                    name: self._serving(model).lists(top, users, self._excluded)
                     for name, model in models.items()
                 }
             )
             if wanted & {*LIST_METRICS}:
-                truth = self._test.withColumn("model", F.explode(F.array(*map(F.lit, models))))
+                truth = self._liked.withColumn("model", F.explode(F.array(*map(F.lit, models))))
                 rows.append(list_quality(lists, truth, top))
             if wanted & {*DIVERSITY_METRICS}:
                 with self._recorder.phase("measure"):
@@ -140,7 +148,10 @@ class Holdout:
         self, edges: DataFrame, users: DataFrame | None, max_users: int | None, seed: int
     ) -> DataFrame:
         """user, item, value, is_known, is_asked."""
-        known = self._train.withColumn("is_known", F.lit(True))
+        known = self._train
+        if self.network.earlier is not None:
+            known = known.union(self.network.earlier.frame().drop("weight")).distinct()
+        known = known.withColumn("is_known", F.lit(True))
         pairs = edges.toDF("user", "item", "value").join(known, ["user", "item"], "left")
         if users is None and max_users is None:
             return pairs.withColumn("is_asked", F.lit(True)).fillna(False)
@@ -151,9 +162,13 @@ class Holdout:
             asked = asked.orderBy(uniform(f"{seed}/users", F.col("user")), "user").limit(max_users)
         return pairs.join(asked.withColumn("is_asked", F.lit(True)), "user", "left").fillna(False)
 
-    @property
-    def _users(self) -> DataFrame:
-        return self._test.select("user")
+    def _least_liked(self, parameters: Parameters) -> float:
+        """A test row is a hit by the training rows' rule, if their values are of one kind."""
+        if self._values == self.network.values:
+            return self.network.least_liked
+        if self._values == "event":
+            return -math.inf
+        return LEAST_TOTAL if parameters.min_rating is None else parameters.min_rating
 
     def _serving(self, model: Fitted) -> Serving:
         return Serving(self._spark, Trained(model, {USER: "string", ITEM: "string"}))
@@ -161,6 +176,7 @@ class Holdout:
     def _predictions(self, model: Fitted) -> DataFrame:
         truth = self._test
         if self._values == "count":
+            truth = truth.where(F.col("value") >= LEAST_TOTAL)
             edge = JoinEdge(truth)
             edge.weight = F.col("value")
             truth = truth.withColumn("value", count_as_rating(edge))
@@ -168,22 +184,23 @@ class Holdout:
 
     @cached_property
     def _rankable(self) -> Table:
-        """The test pairs whose user and item both have a training row."""
-        edges = self._test.selectExpr("user source", "item target", "1d weight")
-        pairs = (
-            self.network.plan.table(edges, USER, ITEM).from_sources_of(self.network.owned).kept()
-        )
-        self._recorder.count(TEST, without_ranking_score=self.counts["pairs"] - pairs.summary.size)
+        """The liked test pairs whose user and item both have a training row."""
+        edges = self._liked.selectExpr("user source", "item target", "1d weight")
+        pairs = self.network.plan.table(edges, USER, ITEM).from_sources_of(self.network.seen).kept()
+        liked = self.counts["pairs"] - self.counts["not_liked"]
+        self._recorder.count(TEST, without_ranking_score=liked - pairs.summary.size)
         return pairs
 
     def _ranking_scores(self, models: Mapping[str, Fitted]) -> DataFrame:
-        plan, owned = self.network.plan, self.network.owned
+        plan, hidden, earlier = self.network.plan, self.network.seen, self.network.earlier
+        if earlier is not None:
+            hidden = hidden.maximum(plan.table(earlier.frame(), USER, ITEM)).kept()
         with self._recorder.phase("score"):
             found = {
-                name: plan.positions(model.scorer, self._rankable, owned)
+                name: plan.positions(model.scorer, self._rankable, hidden)
                 for name, model in models.items()
             }
-        return ranking_score(with_candidates(found, owned, plan.everyone(ITEM).summary.size))
+        return ranking_score(with_candidates(found, hidden, plan.everyone(ITEM).summary.size))
 
 
 def with_candidates(positions: Mapping[str, Table], hidden: Table, targets: int) -> DataFrame:

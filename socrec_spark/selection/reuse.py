@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 from socrec_spark.engine.plan import Plan
@@ -29,8 +29,15 @@ def carried_over(earlier: Social, social: Social) -> Social:
     memberships = earlier.memberships and _copied(earlier.memberships, social.plan)
     if social.plan.name == "broadcast":
         # Its kernel finds implicit friends without a Spark job, which a copy would take.
-        return Social(social.plan, social.relationships, memberships)
-    return _WithEarlierLinks(social.plan, social.relationships, memberships, earlier=earlier)
+        return replace(social, memberships=memberships)
+    return _WithEarlierLinks(
+        social.plan,
+        social.relationships,
+        memberships,
+        social.distrusted,
+        social.directions,
+        earlier=earlier,
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,13 @@
 """Trials of one model's parameters, many to a Spark query."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from socrec_spark.errors import InputError, LimitError
+from socrec_spark.errors import InputError, LimitError, NotFiniteError
 from socrec_spark.metrics.summary import values_of
-from socrec_spark.models.fitted import fit
+from socrec_spark.models.fitted import Fitted, fit
 from socrec_spark.selection.holdout import Holdout
 from socrec_spark.settings.metrics import best_end
 from socrec_spark.settings.model import ModelSettings
@@ -32,20 +33,33 @@ def try_out(
     top: int,
     on_fit: Callable[[int], None],
 ) -> list[Outcome]:
-    """A trial that cannot be fitted does not end the search."""
-    fitted, refused = {}, {}
+    """A trial that cannot be fitted or measured does not end the search."""
+    fitted: dict[str, Fitted] = {}
+    outcomes: dict[str, Outcome] = {}
     for number, settings in enumerate(trials):
         try:
             fitted[str(number)] = fit(holdout.network, settings)
-        except (InputError, LimitError) as error:
-            refused[number] = str(error)
+        except (InputError, LimitError, NotFiniteError) as error:
+            outcomes[str(number)] = str(error)
         on_fit(number + 1)
-    values = values_of(holdout.score(fitted, [metric], top)) if fitted else {}
+    outcomes |= _measured(holdout, fitted, metric, top) if fitted else {}
+    return [outcomes[str(number)] for number in range(len(trials))]
+
+
+def _measured(
+    holdout: Holdout, fitted: Mapping[str, Fitted], metric: str, top: int
+) -> dict[str, Outcome]:
+    try:
+        values = values_of(holdout.score(fitted, [metric], top))
+    except LimitError as error:
+        if len(fitted) == 1:
+            return dict.fromkeys(fitted, str(error))
+        return {
+            name: _measured(holdout, {name: fitted[name]}, metric, top)[name] for name in fitted
+        }
     undefined = f"{metric} is not defined on the validation rows"
-    return [
-        refused.get(number) or values[str(number)].get(metric, undefined)
-        for number in range(len(trials))
-    ]
+    found = {name: values[name].get(metric, math.nan) for name in fitted}
+    return {name: value if math.isfinite(value) else undefined for name, value in found.items()}
 
 
 def ranked(

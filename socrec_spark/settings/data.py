@@ -1,5 +1,6 @@
 """What the rows of the inputs mean."""
 
+import sys
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -8,6 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from socrec_spark.settings.base import Settings
 
 DEFAULT_RELATIONSHIP = "social"
+# As min_rating, it makes every rating a like.
+EVERY_RATING = -sys.float_info.max
 
 Direction = Literal["either", "mutual", "directed"]
 # An event log has no value column.
@@ -28,8 +31,9 @@ Moment = Annotated[datetime, BeforeValidator(_not_a_bare_date), AfterValidator(_
 
 
 class SocialSettings(Settings):
-    direction: Direction = "either"
-    """either: one row makes a friendship. mutual: it takes both. directed: user to friend."""
+    direction: Direction | None = None
+    """either: one row makes a friendship. mutual: it takes both. directed: only those whom a user
+    follows influence them. Unset, it is directed if the table records direction, or else either."""
 
     directions: dict[str, Direction] = Field(default_factory=dict)
     """The direction of one relationship, as NAME=DIRECTION."""
@@ -38,6 +42,13 @@ class SocialSettings(Settings):
 class DataSettings(SocialSettings):
     values: Literal["rating", "count"] = "rating"
     """Whether values are ratings, or counts such as plays or purchases."""
+
+    min_rating: float | None = None
+    """For lists, the lowest rating that is a like. Unset, a like is above half the highest rating,
+    or from 0 up on a scale that goes below 0."""
+
+    min_matched_links: float = Field(0.01, ge=0, le=1)
+    """Refuse a relationship if under this share of its links join two users who have items."""
 
     since: Moment | None = None
     """Keep interactions from this time on (ISO 8601 or epoch; UTC unless it says otherwise)."""

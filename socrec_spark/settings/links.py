@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from socrec_spark.settings.base import Settings
-from socrec_spark.settings.data import SocialSettings
+from socrec_spark.settings.data import Direction, SocialSettings
 from socrec_spark.settings.engine import EngineSettings
 
 Measure = Literal["cn", "jc", "pa", "rai", "aa"]
@@ -41,6 +41,9 @@ class WalkSettings(Settings):
 
 
 class LinkSettings(WalkSettings, SocialSettings, EngineSettings):
+    direction: Direction = "either"
+    """either: one row makes a friendship. mutual: it takes both. directed: follow the arrows."""
+
     measure: Measure = "rai"
     """Common neighbours, Jaccard, preferential attachment, resource allocation or Adamic-Adar."""
 

@@ -129,6 +129,10 @@ class Parameters(WalkSettings, DataSettings, EngineSettings):
     shrinkage: float | None = Field(None, gt=0)
     """How many friends popularity is worth in a new user's list. Unset, it is searched."""
 
+    min_friends: int = Field(3, ge=1)
+    """In lists, a user's own friends count only if this many of them have items, so that a list
+    does not show one person's history. Set 1 where histories are public."""
+
     @property
     def link_rule(self) -> LinkRule:
         return self._rule(self.pfnf_measure, self.pfnf_top, self.pfnf_threshold)

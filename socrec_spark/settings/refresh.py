@@ -21,6 +21,9 @@ class GateSettings(Settings):
     max_fall: float = Field(0.2, ge=0, le=1)
     """Refuse a run whose rows, links or users served fall by more than this share."""
 
+    min_overlap: float = Field(0.25, ge=0, le=1)
+    """Refuse a run that shares less of its pairs or links with the current one; 0 never does."""
+
     max_ndcg_fall: float = Field(0.1, ge=0, le=1)
     """Refuse a run whose validation NDCG falls by more than this share, and more than chance."""
 

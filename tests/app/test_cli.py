@@ -30,7 +30,7 @@ def socrec(spark, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("socrec_spark.app.job.start_session", lambda *_: spark)
     count = len(ODD_IDS)
     ratings = [
-        (ODD_IDS[user], ODD_IDS[(user + step) % count], 1 + (user * step) % 5)
+        (ODD_IDS[user], ODD_IDS[(user + step) % count], 5 - (user * step) % 5)
         for user in range(count)
         for step in range(3)
     ]
@@ -114,9 +114,40 @@ def test_options_override_the_config_and_show_prints_the_list(socrec, tmp_path):
     assert report["counts"]["explanations"]["rows"] > 18
     status, printed = socrec("show @r --user 007 --names @names.csv")
     assert status == 0, printed
-    assert re.search(r"007 +Bond +1\n7 +Seven +1\n", printed)
+    assert re.search(r"007 +Bond +5\n7 +Seven +5\n", printed)
     assert re.search(r"\n +2 +\S+.* model\n", printed)
     assert "\x1b" not in printed
+
+
+def test_the_summary_says_what_the_rules_did_and_which_ids_matched(socrec, tmp_path):
+    (tmp_path / "deny.csv").write_text("item\nNA\ngone\n")
+    status, printed = socrec(f"recommend {INPUTS} --model smd --deny-items @deny.csv --output @r")
+    assert status == 0, printed
+    for words in (
+        "6 ratings of 2 or less are seen and not liked",
+        "social is read as either, since 0.0% of its rows have their reverse",
+        "9 links, 9 links between users with items",
+        "9 users have fewer than 3 friends with items",
+        "1 items matched, 1 items unknown",
+    ):
+        assert words in printed
+
+
+@pytest.mark.parametrize(
+    ("line", "rows", "said"),
+    [
+        ("evaluate --model md --test", "ann,2005018", "only without leading zeros"),
+        ("evaluate --model md --test", "ann,other", "test: none of its 1 item id(s)"),
+        ("evaluate --model md --exclude", "ANN,0002005018", "such as ANN for ann"),
+        ("recommend --model md --allow-items", "ann,other", "allow_items: none of its"),
+        ("similar --model md --items", "ann,2005018", "only without leading zeros"),
+    ],
+)
+def test_ids_that_match_nothing_or_only_nearly_are_refused(socrec, tmp_path, line, rows, said):
+    (tmp_path / "books.csv").write_text("user,item\nann,0195153448\nbob,0002005018\n")
+    (tmp_path / "list.csv").write_text(f"user,item\n{rows}\n")
+    status, printed = socrec(f"{line} @list.csv --interactions @books.csv --output @o")
+    assert (status, said in printed) == (2, True), printed
 
 
 def test_an_output_is_replaced_only_on_request_and_only_by_a_whole_result(socrec, tmp_path):

@@ -42,7 +42,8 @@ def test_a_run_holds_all_that_is_served(spark, first_night):
     # The held-out pairs too.
     assert not {(row.user, row.item) for row in lists} & {row[:2] for row in nightly.ratings}
     assert len(nightly.rows("a", "model/interactions")) == len(nightly.ratings)
-    items = [item for _, item, _ in nightly.ratings if item not in ("i0", "i1", "i2")]
+    liked = [item for _, item, value in nightly.ratings if value > 2]
+    items = [item for item in liked if item not in ("i0", "i1", "i2")]
     most_held = sorted(set(items), key=lambda item: (-items.count(item), item))[:5]
     assert [(row["rank"], row["item"]) for row in nightly.rows("a", "popular")] == list(
         enumerate(most_held, 1)
@@ -114,9 +115,33 @@ def test_scrambled_items_are_refused_though_every_count_holds(nightly):
     users, items, values = zip(*nightly.ratings, strict=True)
     scrambled = np.random.default_rng(0).permutation(items)
     nightly.write(list(zip(users, scrambled, values, strict=True)), nightly.friends)
-    assert nightly.refresh("b", *AUTO) == 3
+    assert nightly.refresh("b", *AUTO, "--min-overlap", 0) == 3
     assert "validation NDCG@20 fell" in nightly.status("b")["error"]
     assert nightly.current == "a"
+
+
+@pytest.mark.parametrize("fault", ["users", "items", "floats", "friends", "nobody"])
+def test_a_night_whose_ids_mean_something_else_is_refused(nightly, fault):
+    ratings, friends = nightly.ratings, nightly.friends
+    order = np.random.default_rng(0).permutation
+
+    def permuted(rows, *columns):
+        ids = sorted({row[column] for row in rows for column in columns})
+        new = dict(zip(ids, order(ids), strict=True))
+        return [[new[cell] if at in columns else cell for at, cell in enumerate(r)] for r in rows]
+
+    nightly.write(
+        *{
+            "users": (permuted(ratings, 0), friends),
+            "items": (permuted(ratings, 1), friends),
+            "floats": ([(user, f"{item}.0", value) for user, item, value in ratings], friends),
+            "friends": (ratings, permuted(friends, 0, 1)),
+            "nobody": (ratings, [(f"x{user}", f"x{friend}") for user, friend in friends]),
+        }[fault]
+    )
+    assert (nightly.refresh("b", *AUTO), nightly.current) == (3, "a")
+    what = "links in social" if fault in ("friends", "nobody") else "pairs of user and item"
+    assert f"of the {what} match the current run's" in nightly.status("b")["error"]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

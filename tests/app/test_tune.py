@@ -3,6 +3,7 @@ import tomllib
 import pandas as pd
 import pytest
 
+from socrec_spark.errors import NotFiniteError
 from socrec_spark.selection import tuning
 from socrec_spark.settings.jobs import RecommendJob, TrainJob
 from socrec_spark.settings.refresh import RefreshJob
@@ -74,3 +75,20 @@ def test_a_trial_that_cannot_be_fitted_is_recorded(spark, tmp_path):
     assert report["tuning"]["best"]["parameters"] == {"p": 1}
     assert "2 could not be measured" in printed
     assert pd.read_parquet(tmp_path / "out" / "trials").error.str.contains("same ids").sum() == 2
+
+
+@pytest.mark.slow
+def test_a_trial_over_a_limit_or_not_finite_does_not_end_the_search(spark, tmp_path, monkeypatch):
+    files, fit = write_world(tmp_path), tuning.fit
+
+    def diverge_once(network, settings):
+        if settings.max_degree == 3:
+            raise NotFiniteError("the factors are not finite")
+        return fit(network, settings)
+
+    monkeypatch.setattr(tuning, "fit", diverge_once)
+    given = {"model": "md", "grid": {"max_degree": "2,3,none"}, "max_steps": 500}
+    report, _ = run_job("tune", tmp_path / "out", interactions=files["interactions"], **given)
+    best, diverged, too_long = report["tuning"]["trials"]
+    assert (best["parameters"], best["value"] >= 0) == ({"max_degree": 2}, True)
+    assert "not finite" in diverged["error"] and "the limit is" in too_long["error"]

@@ -25,7 +25,7 @@ def edges(table):
         ("user item value time", {}, {"ax": 3.5, "bx": 0, "by": 4}, {"repeats_merged": 2}),
         ("user item value", {}, {"ax": 8 / 3, "bx": 0, "by": 4}, {"pairs": 3}),
         ("user item", {}, {"ax": 3, "bx": 1, "by": 1}, {"users": 2, "items": 2}),
-        ("user item value", {"values": "count"}, {"ax": 8, "by": 4}, {"counts_not_positive": 1}),
+        ("user item value", {"values": "count"}, {"ax": 8, "bx": 0, "by": 4}, {"not_liked": 1}),
         (
             "user item value time",
             {"until": 30},
@@ -89,7 +89,12 @@ def test_social_rows_by_direction(spark, plan):
         "directed": {"ab": 3, "ba": 2, "bc": 1},
     }
     dropped = {"self_loops": 1, "weights_not_positive": 1, "repeats_merged": 1, "not_mutual": 1}
-    assert recorder.report["counts"]["social.mutual"] == {"rows": 6, "links": 1, **dropped}
+    assert recorder.report["counts"]["social.mutual"] == {
+        "rows": 6,
+        "links": 1,
+        "links_between_users_with_items": 0,
+        **dropped,
+    }
 
 
 def test_counts_become_ratings_by_their_digits(spark):

@@ -55,7 +55,7 @@ def test_diffusion_lists_equal_the_formula(doubtful, lam, top):
         expected = oracles.diffusion(world.owned, lam, 1) * (1 - world.owned)
         lists = network.plan.best(
             diffusion_scorer(network, model("hybrid", lam=lam)),
-            Selection(network.owned, top, hidden=network.owned),
+            Selection(network.liked, top, hidden=network.liked),
         )
         ranks, scores = (dense(world, lists.table(weight)) for weight in ("rank", "score"))
         assert lists_of(ranks) == oracles.best(expected, top)

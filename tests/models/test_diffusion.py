@@ -21,7 +21,7 @@ def expected_scores(world, name, direction="either"):
     a, b = (edges(world.social[key]) for key in "ab")
     taste = oracles.tastes(world.owned, 0.2)
     union = np.maximum(a, b)
-    pfnf = oracles.implicit_friendships(np.maximum(union, union.T), top=2)
+    pfnf = oracles.implicit_friendships(union, top=2)
     return oracles.diffusion(
         world.owned,
         *{
@@ -40,7 +40,7 @@ def scorer(network, name):
 
 
 def all_scores(world, network, name):
-    everything = network.plan.best(scorer(network, name), Selection(network.owned, None))
+    everything = network.plan.best(scorer(network, name), Selection(network.liked, None))
     return dense(world, everything.table("score"))
 
 
@@ -65,11 +65,11 @@ def test_mass_is_conserved(name):
 
 def check_lists_and_positions(world, network, name):
     expected, plan, walk = expected_scores(world, name), network.plan, scorer(network, name)
-    ranks = plan.best(walk, Selection(network.owned, 5, hidden=network.owned)).table("rank")
+    ranks = plan.best(walk, Selection(network.liked, 5, hidden=network.liked)).table("rank")
     assert lists_of(dense(world, ranks)) == oracles.best(expected * (1 - world.owned), 5)
     # A popular list without an end holds every item that the user lacks.
-    asked = plan.best(popular_scorer(network), Selection(network.owned, 1000, hidden=network.owned))
-    found = dense(world, plan.positions(walk, asked.table("rank"), network.owned))
+    asked = plan.best(popular_scorer(network), Selection(network.liked, 1000, hidden=network.liked))
+    found = dense(world, plan.positions(walk, asked.table("rank"), network.liked))
     wanted = (1 - world.owned) * world.owned.any(axis=1)[:, None]
     np.testing.assert_array_equal(found, oracles.positions(expected, world.owned) * wanted)
 

@@ -20,7 +20,7 @@ VARIANTS = [
     ("eisr", {"similarity": "uniform", "rank": 20, "link": "logistic", "reg": 0.02}),
     ("eisr-paper", {"rank": 4, "reg": 0.01, "beta_explicit": 0.02, "beta_implicit": 0.01}),
     ("sr", {"similarity": "pcc", "rank": 16, "beta_implicit": 0}),
-    ("eisr-rank", {"rank": 5, "confidence": 4}),
+    ("eisr-rank", {"rank": 5, "confidence": 4, "min_friends": 1}),
 ]
 
 
@@ -108,7 +108,7 @@ def test_stopping_the_scan_early_loses_nothing(name):
     world = oracles.random_world(2, users=40, items=1500)
     network = in_arrays(world)
     factors = fit_factors(network, model(name, rank=8, reg=1))
-    found = network.plan.best(factors.scorer, Selection(network.owned, 10, hidden=network.owned))
+    found = network.plan.best(factors.scorer, Selection(network.liked, 10, hidden=network.liked))
     scores, active = dense(world, found.table("score")), world.owned.any(axis=1)
     expected = -np.sort(-np.where(world.owned > 0, -np.inf, raw_scores(factors)))[:, :10]
     listed = dense(world, found.table("rank")) > 0
@@ -141,7 +141,7 @@ def test_engines_partitions_and_row_order_change_nothing(
     assert found.objective == pytest.approx(expected.objective, rel=1e-6)
     np.testing.assert_allclose(raw_scores(found), raw_scores(expected), atol=1e-5)
     ranks = network.plan.best(
-        found.scorer, Selection(network.owned, 3, hidden=network.owned)
+        found.scorer, Selection(network.liked, 3, hidden=network.liked)
     ).table("rank")
     allowed = (world.owned == 0) & world.owned.any(axis=1)[:, None]
     assert lists_of(dense(world, ranks)) == oracles.best(raw_scores(expected), 3, allowed)

@@ -19,6 +19,7 @@ from tests.oracles import from_rows
 from tests.plans import ENGINES
 
 WORLD = oracles.random_world(1, users=25, items=30)
+EVERY_KIND = {"item", "friend", "friends"}
 SETTLED = {
     "rank": 4, "max_iter": 2, "confidence": 3, "reg": 1, "item_damping": 0.15, "user_damping": 0.3,
     "beta_explicit": 1, "beta_implicit": 0.5, "lam": 0.5, "diffusion_weight": 0.4,
@@ -73,7 +74,12 @@ def test_a_short_walk_goes_on_with_friends_and_then_popularity(spark):
         from_rows(spark, rows, "user item"),
         from_rows(spark, [("c", "f")], "user friend"),
     )
-    lists = SMD(friends, shrinkage=1).fit(ratings).recommend(4, ["a", "c"]).orderBy("user", "rank")
+    lists = (
+        SMD(friends, shrinkage=1, min_friends=1)
+        .fit(ratings)
+        .recommend(4, ["a", "c"])
+        .orderBy("user", "rank")
+    )
     assert [(row.item, row.source) for row in lists.collect()] == [
         *[("2", "model"), ("4", "popular"), ("3", "popular"), ("5", "popular")],
         *[("4", "model"), ("5", "model"), ("1", "friends"), ("2", "friends")],
@@ -84,24 +90,26 @@ def test_a_short_walk_goes_on_with_friends_and_then_popularity(spark):
     ("name", "parameters", "kinds"),
     [
         ("smd2", {}, {"item"}),
-        ("eisr-rank", {"rank": 3, "reg": 1, "max_iter": 300, "tol": 0}, {"item", "friend"}),
+        ("eisr-rank", {"rank": 3, "reg": 1, "max_iter": 300, "tol": 0}, EVERY_KIND),
         pytest.param(
             "auto",
             SETTLED | {"max_iter": 300, "tol": 0, "popularity_weight": 0},
-            {"item", "friend"},
+            EVERY_KIND,
             marks=pytest.mark.slow,
         ),
         pytest.param(
             "eisr",
-            {"rank": 3, "reg": 1, "max_iter": 300, "tol": 0, "biases": False},
-            {"item", "friend"},
+            {"rank": 3, "reg": 1, "max_iter": 300, "tol": 0, "biases": False, "min_rating": 0},
+            EVERY_KIND,
             marks=pytest.mark.slow,
         ),
     ],
 )
 def test_contributions_add_up_to_the_score(data, name, parameters, kinds):
     ratings, friends = data
-    model = Recommender(friends, model=name, **parameters).fit(ratings)
+    # Only pulls that go both ways come to rest, and the parts add up at rest.
+    both_ways = {"direction": "either", "min_friends": 1}
+    model = Recommender(friends, model=name, **parameters, **both_ways).fit(ratings)
     lists = model.recommend(2).where("source = 'model' AND score NOT IN (1, 5)")
     parts = model.explain(lists, 100, reveal_friends=True).collect()
     totals = {}
@@ -111,8 +119,30 @@ def test_contributions_add_up_to_the_score(data, name, parameters, kinds):
         totals[row.user, row.item] = totals.get((row.user, row.item), 0) + row.contribution * (
             row.kind in kinds
         )
-    assert {row.kind for row in parts} == {"item", "friend"}
+    assert {row.kind for row in parts} == kinds | {"friend"}
     assert totals == pytest.approx(keyed(lists)[1], rel=2e-3, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "engine"),
+    [
+        *((name, "threads") for name in ("eisr", "auto", "smd")),
+        pytest.param("auto", "join", marks=pytest.mark.slow),
+    ],
+)
+def test_every_named_reason_is_the_users_own_and_liked(data, name, engine):
+    ratings, friends = data
+    settings = SETTLED | ENGINES[engine] | {"direction": "directed", "min_friends": 1}
+    model = Recommender(friends, model=name, **settings).fit(ratings)
+    parts = model.explain(model.recommend(3), 100, reveal_friends=True).collect()
+    liked = {(user, item) for user, item, value in WORLD.interaction_rows() if value > 2.5}
+    followed = {row[:2] for row in WORLD.social_rows("social")}
+    named = [row for row in parts if row.kind == "friend"]
+    assert named and all(row.contribution > 0 for row in named)
+    assert {(row.user, row.via) for row in named} <= followed
+    assert {(row.via, row.item) for row in named} <= liked
+    assert {(row.user, row.via) for row in parts if row.kind == "item"} <= liked
+    assert {(row.via, row.rank) for row in parts if row.kind == "friends"} == {(None, 1)}
 
 
 def test_explanations_name_no_friend_unless_asked(data):
@@ -124,7 +154,7 @@ def test_explanations_name_no_friend_unless_asked(data):
     assert max(row.rank for row in parts) == 2
 
 
-@pytest.mark.parametrize("estimator", [MD(), Recommender(model="pmf", rank=3, reg=0.5)])
+@pytest.mark.parametrize("estimator", [MD(min_rating=0), Recommender(model="pmf", rank=3, reg=0.5)])
 def test_similar_items_are_the_nearest_by_cosine(data, estimator):
     model = estimator.fit(data[0])
     vectors = WORLD.owned.T
@@ -140,14 +170,18 @@ def test_similar_items_are_the_nearest_by_cosine(data, estimator):
     assert {row.user for row in model.similar_users(2, ["5", "nobody"]).collect()} == {"5"}
 
 
-def test_folding_into_a_walk_equals_training_again(spark, data):
+@pytest.mark.parametrize("replace_history", [False, True])
+def test_folding_into_a_walk_equals_training_again(spark, data, replace_history):
+    had, *others = (item for user, item, _ in WORLD.interaction_rows() if user == "5")
+    assert others
     ratings, friends = data
     changed = from_rows(
-        spark, [("5", "1", 2.0), ("new", "1", 4.0), ("new", "fresh", 3.0)], "user item value"
+        spark, [("5", had, 2.0), ("new", "1", 4.0), ("new", "fresh", 3.0)], "user item value"
     )
     more = from_rows(spark, [("new", "7", 1.0)], "user friend weight")
-    folded = SMD(friends).fit(ratings).fold_in(changed, more)
-    again = SMD(friends.union(more)).fit(ratings.where("user != '5'").union(changed))
+    folded = SMD(friends).fit(ratings).fold_in(changed, more, replace_history=replace_history)
+    replaced = "user = '5'" if replace_history else f"user = '5' AND item = '{had}'"
+    again = SMD(friends.union(more)).fit(ratings.where(f"NOT ({replaced})").union(changed))
     assert keyed(folded.recommend(5)) == keyed(again.recommend(5))
 
 
@@ -158,6 +192,7 @@ def test_folding_in_keeps_orphaned_items_and_solves_new_friends(spark, data):
     folded = model.fold_in(
         from_rows(spark, [("5", "1", 2.0)], "user item value"),
         from_rows(spark, [("new", "7")], "user friend"),
+        replace_history=True,
     )
     assert sorted(folded.item_factors.collect()) == sorted(model.item_factors.collect())
     assert any(folded.user_factors.where("user = 'new'").first().factors)
@@ -166,7 +201,7 @@ def test_folding_in_keeps_orphaned_items_and_solves_new_friends(spark, data):
 def test_a_follow_that_is_returned_after_saving_becomes_mutual(spark):
     ratings = from_rows(spark, [("a", "x"), ("b", "y"), ("b", "z")], "user item")
     follows = from_rows(spark, [("a", "b"), ("b", "a"), ("c", "b")], "user friend")
-    model = SMD(follows, direction="mutual", shares={"taste": 0.2}).fit(ratings)
+    model = SMD(follows, direction="mutual", shares={"taste": 0.2}, min_friends=1).fit(ratings)
     returned = model.fold_in(social=from_rows(spark, [("b", "c")], "user friend"))
     assert [one.recommend(1, "c").first().source for one in (model, returned)] == [
         "popular",
@@ -180,7 +215,26 @@ def test_a_request_with_float_ids_is_refused(spark):
     for request in (model.transform, model.fold_in, lambda rows: model.recommend(deny_items=rows)):
         with pytest.raises(InputError, match=r"dropping a \.0"):
             request(floats)
-    assert model.recommend(users=1, allow_items=[99]).isEmpty()
+    assert model.recommend(users=1, allow_items=[10, 99]).isEmpty()
+
+
+def test_every_id_list_is_held_against_the_models_ids(spark):
+    books = [("Ann", "0195153448"), ("bob", "0195153448"), ("bob", "000200501X"), ("bob", "7")]
+    model = MD().fit(from_rows(spark, books, "user item"))
+    for request in (
+        {"deny_items": ["7", "200501X"]},
+        {"allow_items": ["000200501x"]},
+        {"users": ["ann"]},
+        {"exclude": from_rows(spark, [("Ann", "007")], "user item")},
+    ):
+        with pytest.raises(InputError, match="only without leading zeros or letter case"):
+            model.recommend(**request)
+    with pytest.raises(InputError, match="allow_items: none of its 1 item"):
+        model.recommend(allow_items=["other"])
+    for request in ({"deny_items": ["7", "007"]}, {"deny_items": ["7", "1"], "exact_ids": False}):
+        assert [row.item for row in model.recommend(**request).collect()] == ["000200501X"]
+        assert model.report["counts"]["deny_items"] == {"items_matched": 1, "items_unknown": 1}
+    assert model.recommend(deny_items=["007"], exact_ids=True).count() == 2
 
 
 def test_ids_of_different_types_match_by_text_and_come_back_whole(spark):
@@ -249,7 +303,8 @@ def test_auto_says_what_it_chose_and_its_choice_skips_the_search(data):
     ratings, friends = data
     searched = Recommender(friends, max_iter=3).fit(ratings)
     facts = searched.report["model"]
-    assert facts["validation"].keys() == {"users", "ndcg", "ndcg_without_social", "trials"}
+    assert facts["validation"].keys() == {"users", "ndcg", "trials"}
+    assert not any("social" in line for line in facts["says"])
     again = Recommender(friends, max_iter=3, **facts["choice"]).fit(ratings)
     assert "search" not in again.report["seconds"]
     assert keyed(again.recommend(3)) == keyed(searched.recommend(3))

@@ -6,6 +6,8 @@ import pytest
 
 from socrec_spark.models import training
 from socrec_spark.models.saving import MODEL
+from socrec_spark.models.search import search
+from socrec_spark.models.trial import Trial
 from socrec_spark.recorder import Recorder
 from socrec_spark.refreshing.fitting import VALIDATION, Fitting
 from socrec_spark.refreshing.validation import Validation
@@ -15,7 +17,9 @@ from tests.oracles import World, from_rows
 from tests.plans import factors_and_biases, in_arrays, model
 from tests.refreshing.nightly import tasteful_rows
 
-SETTINGS = model("eisr-rank", rank=8, beta_explicit=0, beta_implicit=0, reg=1, confidence=5, tol=0)
+SETTINGS = model(
+    "eisr-rank", rank=8, beta_explicit=0, beta_implicit=0, reg=1, confidence=5, tol=0, min_rating=0
+)
 RATINGS = tasteful_rows(users=48, items=36, tastes=3, each=7)[0]
 
 
@@ -62,11 +66,22 @@ def test_no_twin_nor_its_ancestor_learns_from_a_held_out_pair(spark, network, pa
     assert not np.allclose(*factors(MODEL), atol=1e-2)
 
 
-def test_a_held_out_pair_stays_so_and_is_none_that_the_search_chooses_on(spark, network):
+def test_a_held_out_pair_stays_so_and_is_none_that_the_search_chooses_on(
+    spark, network, monkeypatch
+):
     held_out = pairs_of(Validation(network, 0).trial.truth)
     fewer = Validation(network_of(spark, RATINGS[70:]), 0)
     assert pairs_of(fewer.trial.truth) == held_out & {row[:2] for row in RATINGS[70:]} != set()
-    assert not held_out & pairs_of(network.interactions.where(lambda edge: edge.draw(0) < 0.2))
+    chosen_on, ndcg = set(), Trial.ndcg
+
+    def noting(trial, *arguments):
+        chosen_on.add(trial.truth)
+        return ndcg(trial, *arguments)
+
+    monkeypatch.setattr(Trial, "ndcg", noting)
+    search(network, model("auto", rank=2))
+    (truth,) = chosen_on
+    assert pairs_of(truth) and not held_out & pairs_of(truth)
 
 
 def test_newcomers_who_have_only_new_items_get_factors(spark, parent):

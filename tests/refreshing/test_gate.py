@@ -8,7 +8,10 @@ from tests.oracles import from_rows
 
 
 def gate(baseline, **settings):
-    return Gate(GateSettings.parse(settings), baseline, {})
+    """Against a run that passed this gate, and had the figures in `baseline`."""
+    facts = {}
+    Gate(GateSettings(), {}, facts)
+    return Gate(GateSettings.parse(settings), facts | baseline, {})
 
 
 def test_a_size_may_fall_by_the_stated_share_and_no_further():

@@ -18,13 +18,13 @@ def matrix(world, table):
 
 def test_each_pair_is_held_out_of_exactly_one_fold(world, network):
     trainings = [Fold(number, 0, None).of(network)[0] for number in range(FOLDS)]
-    trained_on = sum(matrix(world, training.owned) for training in trainings)
+    trained_on = sum(matrix(world, training.liked) for training in trainings)
     assert (trained_on == (FOLDS - 1) * world.owned).all()
 
 
 def test_ranking_scores_by_degree_equal_the_dense_formula(world, network):
     fold = Fold(2, 0, None)
-    owned = matrix(world, fold.of(network)[0].owned)
+    owned = matrix(world, fold.of(network)[0].liked)
     catalogue, degrees = owned.any(axis=0), owned.sum(axis=1)
     test = (world.owned - owned)[:, catalogue] * (degrees > 0)[:, None]
     owned = owned[:, catalogue]
@@ -44,8 +44,8 @@ def test_p_and_q_are_chosen_on_training_rows_alone(world, network):
     fold = Fold(0, 0, None)
     training, _ = fold.of(network)
     inner, validation = fold.validation(network)
-    used = matrix(world, inner.owned) + matrix(world, validation)
-    assert validation.summary.size and (used <= matrix(world, training.owned)).all()
+    used = matrix(world, inner.liked) + matrix(world, validation)
+    assert validation.summary.size and (used <= matrix(world, training.liked)).all()
 
 
 @pytest.mark.parametrize("rises", [True, False])

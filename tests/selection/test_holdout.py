@@ -16,7 +16,7 @@ from socrec_spark.selection.reuse import carried_over
 from socrec_spark.settings.model import Parameters
 from tests import oracles
 from tests.oracles import from_rows
-from tests.plans import dense, in_spark, model
+from tests.plans import AS_IN_THE_PAPERS, dense, in_spark, model
 from tests.selection.studies import cut_world
 
 WORLD, TEST = cut_world()
@@ -29,7 +29,9 @@ def holdout_of(spark, plan="broadcast", **narrowing):
     rows = replace(WORLD, ratings=TEST).interaction_rows()
     test = from_rows(spark, [*rows, rows[0], KNOWN, *STRANGERS], "user item value")
     events, social = WORLD.frames(spark)
-    return Holdout(events, test, social, Parameters(plan=plan), Recorder(), **narrowing)
+    return Holdout(
+        events, test, social, Parameters(plan=plan, **AS_IN_THE_PAPERS), Recorder(), **narrowing
+    )
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +112,20 @@ def test_counts_are_mapped_and_the_window_spares_the_test_rows(spark):
     with Holdout(train, test, {}, settings, Recorder()) as holdout:
         summary = holdout.score({"bias": fit(holdout.network, settings)}, ["mae"])
     assert values_of(summary) == {"bias": {"mae": pytest.approx(5 - 3)}}
-    assert holdout.counts["counts_not_positive"] == 1
+    assert holdout.counts["not_liked"] == 1
+
+
+def test_a_dislike_is_no_hit_and_an_earlier_pair_is_no_test(spark):
+    rows = [("a", "x", 5, 9), ("a", "y", 5, 1), *(("b", item, 5, 9) for item in "vwxy")]
+    train = from_rows(spark, rows, "user item value time")
+    test = from_rows(spark, [("a", "v", 1), ("a", "w", 4), ("a", "y", 5)], "user item value")
+    settings = model("md", since=datetime.fromtimestamp(5, UTC))
+    with Holdout(train, test, {}, settings, Recorder()) as holdout:
+        summary = holdout.score({"md": fit(holdout.network, settings)}, top=2)
+    found = values_of(summary)["md"]
+    # The list is v and w, which tie.
+    assert (found["precision"], found["recall"], found["ranking_score"]) == (0.5, 1, 1.5 / 2)
+    assert (holdout.counts["also_in_training"], holdout.counts["not_liked"]) == (1, 1)
 
 
 @pytest.mark.slow

@@ -6,7 +6,6 @@ from socrec_spark.settings.jobs import LinksJob
 def run(settings: LinksJob) -> str:
     with running("links", settings, "links") as job:
         social, users = job.read_social(), job.read_if_given("users")
-        job.write(
-            "links", find_links(social, settings.model_copy(update=job.engine), job.recorder, users)
-        )
+        engine = settings.model_copy(update=job.engine)
+        job.write("links", find_links(social, engine, job.recorder, users, settings.exact_ids))
     return job.summary()

@@ -1,4 +1,6 @@
 from socrec_spark.app.job import running
+from socrec_spark.data.matching import ids_in, match_ids
+from socrec_spark.engine.tables import ITEM, USER
 from socrec_spark.models.prediction import is_only_factors, predict_from_factors
 from socrec_spark.models.serving import Serving
 from socrec_spark.models.training import restore
@@ -8,6 +10,17 @@ from socrec_spark.settings.jobs import PredictJob
 def run(settings: PredictJob) -> str:
     with running("predict", settings, "predictions") as job:
         saved, pairs = job.read_model(settings.model_path), job.read("pairs")
+        with job.recorder.phase("clean"):
+            for space in (USER, ITEM):
+                known = saved.tables.get(f"{space}-factors")
+                match_ids(
+                    ids_in(pairs, space).distinct(),
+                    known.select("id") if known else saved.tables["interactions"].select(space),
+                    label="pairs",
+                    space=space,
+                    recorder=job.recorder,
+                    exact_ids=settings.exact_ids,
+                )
         if is_only_factors(saved):
             own = saved.description["settings"]
             job.recorder.note("settings", **own)

@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from pyspark.sql import functions as F
@@ -9,7 +9,7 @@ from socrec_spark.data.reading.ids import check_spelling
 from socrec_spark.errors import InputError
 from socrec_spark.graph.assembly import social_of
 from socrec_spark.graph.graphframes import require_graphframes
-from socrec_spark.graph.network import Social
+from socrec_spark.graph.network import Social, both_ways
 from socrec_spark.graph.pfnf import implicit_friendships
 from socrec_spark.graph.profile import (
     describe_users,
@@ -50,7 +50,8 @@ def run(settings: ProfileJob) -> str:
                     overlap(cleaned.edges.selectExpr("source user"), friendships)
                 )
         each = {
-            name: Social(social.plan, {name: edges}) for name, edges in social.relationships.items()
+            name: replace(social, relationships={name: edges})
+            for name, edges in social.relationships.items()
         }
         graph["relationships"] = {
             name: _before_and_after(one, settings.link_rule) for name, one in each.items()
@@ -73,8 +74,9 @@ def run(settings: ProfileJob) -> str:
 
 
 def _before_and_after(social: Social, rule: LinkRule) -> dict[str, Any]:
-    before = social.friendships
-    after = before.maximum(implicit_friendships(social, rule)) if before.summary.size else before
+    before = after = social.friendships
+    if before.summary.size:
+        after = before.maximum(both_ways(implicit_friendships(social, rule)))
     with social.plan.recorder.phase("shape"):
         return {
             "before": asdict(profile_relationship(pairs_of(before))),

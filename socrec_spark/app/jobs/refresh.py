@@ -3,10 +3,13 @@ from dataclasses import asdict
 
 from socrec_spark.app import modelling
 from socrec_spark.app.job import Job, session_for
+from socrec_spark.data.matching import ids_in
 from socrec_spark.errors import InputError, NotFiniteError, SettingsError
 from socrec_spark.models import training
+from socrec_spark.models.saving import MODEL, Saved
 from socrec_spark.models.serving import Serving
 from socrec_spark.recorder import Recorder, log
+from socrec_spark.refreshing.continuity import Continuity
 from socrec_spark.refreshing.fitting import Fitting
 from socrec_spark.refreshing.gate import Gate, input_sizes, list_sizes, refusal
 from socrec_spark.reports.page import PAGE
@@ -16,6 +19,7 @@ from socrec_spark.secrets import redact
 from socrec_spark.settings.refresh import RefreshJob
 from socrec_spark.storage.attempts import Attempt, unique_name
 from socrec_spark.storage.catalog import check_lasting_table
+from socrec_spark.storage.manifest import Run
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.runs import RunStore
 
@@ -77,11 +81,13 @@ def _build(job: Job, settings: RefreshJob, store: RunStore, attempt: Attempt) ->
     current = store.current()
     gate = Gate(settings, current.facts if current else {}, attempt.facts)
     model = settings.model_settings.changed(**job.engine)
-    network, id_types = training.assemble(
-        job.read("interactions"), job.read_social(), model, job.recorder
-    )
+    events = job.read("interactions")
+    network, id_types = training.assemble(events, job.read_social(), model, job.recorder)
     with closing(network.plan):
         gate.check_inputs(input_sizes(network))
+        if settings.gate:
+            with job.recorder.phase("check"):
+                _check_ids(gate, Continuity(events, network, settings), current, attempt)
         fitting = Fitting(network, model, attempt.parent, "max_iter" in settings.model_fields_set)
         refit = fitting.published(settings.cold_every)
         attempt.facts |= {
@@ -104,10 +110,24 @@ def _build(job: Job, settings: RefreshJob, store: RunStore, attempt: Attempt) ->
         modelling.save(job, trained)
 
 
+def _check_ids(gate: Gate, tonight: Continuity, current: Run | None, attempt: Attempt) -> None:
+    attempt.facts["latest_time"] = tonight.latest_time
+    if current is None:
+        return
+    if current.damaged_files(f"{MODEL}/"):
+        log.warning("the current run's model has lost a file: ids were not compared with it")
+        return
+    saved = Saved.read(current.location / MODEL)
+    gate.check_overlaps(tonight.overlaps(saved, current.facts.get("latest_time")))
+
+
 def _write_popular(job: Job, settings: RefreshJob, serving: Serving) -> None:
-    stranger = job.spark.range(1).selectExpr(f"'{unique_name()}' user")
-    allowed, denied = job.read_if_given("allow_items"), job.read_if_given("deny_items")
-    lists = serving.recommend(settings.top, stranger, allow_items=allowed, deny_items=denied)
+    stranger = job.spark.range(1).selectExpr(f"'{unique_name()}' id")
+    allowed, denied = (
+        rows and ids_in(rows, "item")
+        for rows in map(job.read_if_given, ("allow_items", "deny_items"))
+    )
+    lists = serving.lists(settings.top, stranger, allowed=allowed, denied=denied)
     job.write("popular", lists.select("item", "score", "rank"))
 
 

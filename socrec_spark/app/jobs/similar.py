@@ -8,5 +8,6 @@ def run(settings: SimilarJob) -> str:
     with running("similar", settings, "similar") as job:
         model = Serving(job.spark, modelling.train_or_load(job, settings))
         find = model.similar_items if settings.of == "items" else model.similar_users
-        job.write("similar", find(settings.top, job.read_if_given(settings.of)))
+        asked = job.read_if_given(settings.of)
+        job.write("similar", find(settings.top, asked, exact_ids=settings.exact_ids))
     return job.summary()

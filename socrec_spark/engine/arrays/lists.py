@@ -77,7 +77,7 @@ class ArrayLists(Lists):
         self, home: Home, tiers: Sequence[Tier], selection: Selection, length: int
     ) -> None:
         self._home, self._names = home, pa.array([tier.name for tier in tiers])
-        self._scorers = [tier.scorer for tier in tiers]
+        self._tiers = tiers
         self._source, self._target = tiers[0].scorer.source, tiers[0].scorer.target
         known, targets = home.spaces[self._source], home.spaces[self._target]
         if isinstance(selection.sources, ArrayTable):
@@ -132,10 +132,15 @@ class ArrayLists(Lists):
         return [
             [
                 home.runner.share(part, for_frame)
-                for part in slices_of(home, scorer, home.slices, self._permitted)
+                for part in slices_of(home, tier.scorer, home.slices, self._listable(tier))
             ]
-            for scorer in self._scorers
+            for tier in self._tiers
         ]
+
+    def _listable(self, tier: Tier) -> Array:
+        if tier.targets is None:
+            return self._permitted
+        return self._permitted[cast(ArrayTable, tier.targets).degrees[self._permitted] > 0]
 
 
 def _applies(tier: Tier, sources: Array) -> Array:

@@ -53,7 +53,7 @@ def program_of(home: Home, scorer: Scorer) -> Program:
             np.ascontiguousarray(sources.factors),
             sources.biases + np.float64(scorer.mean),
         )
-    degrees = None if scorer.jaccard is None else cast(ArrayTable, scorer.jaccard).row_sums
+    degrees = None if scorer.jaccard is None else cast(ArrayTable, scorer.jaccard[0]).row_sums
     sizes, hops = tuple(layout.sizes), tuple(layout.hops)
     return Program(sizes, hops, last, degrees, factors, offsets, scorer.is_dense)
 
@@ -97,7 +97,7 @@ def slices_of(
         targets = cast(ArrayVectors, scorer.factors[1])
         factors, priors = targets.factors, priors + targets.biases
     if scorer.jaccard is not None:
-        degrees = cast(ArrayTable, scorer.jaccard).row_sums
+        degrees = cast(ArrayTable, scorer.jaccard[1]).row_sums
     last = cast(ArrayTable, scorer.last_table).matrix if scorer.walk else None
     permitted = np.arange(size, dtype=np.int32) if permitted is None else permitted
     costs = 1 + np.bincount([] if last is None else last.indices, minlength=size)

@@ -1,6 +1,6 @@
 """The plan itself."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import reduce
 
@@ -88,18 +88,22 @@ class JoinPlan(Plan):
         return self.vectors(rows, table.source, 1)
 
     def from_alone(
-        self, table: Table, derive: Callable[[Plan, Table], Table], links_per_user: int
+        self, tables: Sequence[Table], derive: Callable[..., Table], links_per_user: int
     ) -> Table:
         if self._in_arrays is None:
-            return derive(self, table)
-        edges, text = table.frame().agg(F.count("*"), id_bytes()).collect()[0]
-        inputs = {"table": Edges(table.source, table.target, table.frame())}
+            return derive(self, *tables)
+        inputs = {
+            str(number): Edges(table.source, table.target, table.frame())
+            for number, table in enumerate(tables)
+        }
+        rows = reduce(DataFrame.union, (table.frame() for table in tables))
+        edges, text = rows.agg(F.count("*"), id_bytes()).collect()[0]
         plan = self._in_arrays(inputs, Size(edges, text, links_per_user=links_per_user))
         self.recorder.note("plan", pfnf=(plan or self).name)
         if plan is None:
-            return derive(self, table)
+            return derive(self, *tables)
         with closing(plan):
-            derived = derive(plan, plan.inputs["table"])
+            derived = derive(plan, *plan.inputs.values())
             return JoinTable(self._scratch, derived.source, derived.target, derived.frame()).kept()
 
     def sides(self, problem: Problem) -> JoinSides:

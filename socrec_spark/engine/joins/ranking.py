@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import reduce
 from typing import Literal
 
@@ -113,6 +114,9 @@ class Ranking:
     ) -> DataFrame:
         if tier.only is not None:
             sources = sources.join(tier.only.frame(), "source", "semi")
+        if tier.targets is not None:
+            listable = _permitted(_ids(tier.targets).toDF("target"), selection)
+            selection = replace(selection, allowed=listable, denied=None)
         order = Window.partitionBy("source").orderBy(F.desc("score"), "target")
 
         def batch(some: DataFrame, size: int) -> DataFrame:

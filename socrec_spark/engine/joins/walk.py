@@ -23,9 +23,9 @@ def walk_scores(scorer: Scorer, sources: DataFrame) -> DataFrame:
     scores = _move(start, scorer.walk).toDF("source", "target", "score")
     if scorer.jaccard is None:
         return scores
-    degrees = scorer.jaccard.sums.frame().select("source", "weight")
     source_degrees, target_degrees = (
-        degrees.toDF(end, f"{end}_degree") for end in ("source", "target")
+        table.sums.frame().select("source", "weight").toDF(end, f"{end}_degree")
+        for table, end in zip(scorer.jaccard, ("source", "target"), strict=True)
     )
     either = F.col("source_degree") + F.col("target_degree") - F.col("score")
     return (

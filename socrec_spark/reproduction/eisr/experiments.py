@@ -77,7 +77,7 @@ class Results:
 def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int) -> Results:
     with bench.recorder.phase(f"{bench.dataset} pfnf"):
         network = links.with_friends(whole, paper.least_friends)
-        social, owned = network.social, network.owned
+        social, liked = network.social, network.liked
         pfnf = {m: links.count_links(social, m, paper.implicit_links[m]) for m in MEASURES}
         neighbourhood = links.typical_neighbourhood(social, pfnf["rai"].threshold)
     methods = _methods(paper, pfnf, scale, seed)
@@ -106,12 +106,12 @@ def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int)
     return Results(
         scale=scale,
         size=Size(
-            owned.sums.summary.size,
-            owned.reversed.sums.summary.size,
-            owned.summary.size,
+            liked.sums.summary.size,
+            liked.reversed.sums.summary.size,
+            liked.summary.size,
             social.friendships.summary.size // 2,
         ),
-        nodes=owned.sums.maximum(social.friendships.sums).summary.size,
+        nodes=liked.sums.maximum(social.friendships.sums).summary.size,
         pfnf=pfnf,
         neighbourhood=neighbourhood,
         errors=_error_tables(bench, network, methods, scale, seed),

@@ -53,13 +53,13 @@ def _by_diffusion(training: Network, model: ModelSettings, pairs: Table) -> Tabl
 
     Where no mass arrives it is the user's plain mean, and for a user without ratings everybody's.
     """
-    plan, ratings, owned = training.plan, training.ratings, training.owned
+    plan, ratings, liked = training.plan, training.ratings, training.liked
     scorer = diffusion_scorer(training, model)
     rated = plan.scores(replace(scorer, walk=(ratings, *scorer.walk[1:])), pairs)
     usual = pairs.map(
         lambda edge: edge.choose(
-            edge.source_sum(owned) > 0,
-            edge.source_sum(ratings) / edge.source_sum(owned),
+            edge.source_sum(liked) > 0,
+            edge.source_sum(ratings) / edge.source_sum(liked),
             ratings.summary.mean,
         )
     )

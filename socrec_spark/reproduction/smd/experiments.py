@@ -163,11 +163,11 @@ def _averaged(folds: list[list[dict[str, float]]]) -> list[Averages]:
 
 
 def _size(network: Network) -> dict[str, int]:
-    owned = network.owned
+    liked = network.liked
     return {
-        "users": owned.sums.summary.size,
-        "items": owned.reversed.sums.summary.size,
-        "ratings": owned.summary.size,
+        "users": liked.sums.summary.size,
+        "items": liked.reversed.sums.summary.size,
+        "ratings": liked.summary.size,
         "friendships": network.among_active(network.social.friendships).summary.size // 2,
         "taste_links": tastes(network, Parameters()).summary.size // 2,
     }

@@ -89,14 +89,14 @@ def list_qualities(
     plan, found = training.plan, []
     for settings in models:
         scorer = diffusion_scorer(training, settings)
-        ranks = plan.best(scorer, Selection(test, max(lengths), hidden=training.owned))
+        ranks = plan.best(scorer, Selection(test, max(lengths), hidden=training.liked))
         table = ranks.table("rank")
         distances = {str(length): hamming(table, length) for length in lengths}
         unreached = plan.scores(scorer, test).map(lambda edge: edge.weight == 0)
         found.append(
             {length: distance for length, distance in distances.items() if distance is not None}
             | {"unreached": unreached.summary.mean}
-            | {f"ndcg@{TRIAL_TOP}": Trial(test, training.owned).ndcg(plan, scorer)}
+            | {f"ndcg@{TRIAL_TOP}": Trial(test, training.liked).ndcg(plan, scorer)}
         )
     return found
 
@@ -114,9 +114,9 @@ def _scores(training: Network, settings: ModelSettings, test: Table) -> Table:
 
 def _by_group(training: Network, scores: Table) -> dict[str, float]:
     def within(least: float, most: float) -> Table:
-        owned = training.owned
+        liked = training.liked
         return scores.where(
-            lambda edge: (edge.source_sum(owned) >= least) & (edge.source_sum(owned) <= most)
+            lambda edge: (edge.source_sum(liked) >= least) & (edge.source_sum(liked) <= most)
         )
 
     summaries = {group: within(*degrees).summary for group, degrees in _GROUPS.items()}

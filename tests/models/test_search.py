@@ -1,0 +1,90 @@
+"""Each model must find what is planted in its data."""
+
+import numpy as np
+import pytest
+
+from socrec_spark.engine.scorer import Selection
+from socrec_spark.models import search
+from socrec_spark.models.factorisation import fit_factors
+from socrec_spark.models.fitted import fit
+from tests.oracles import World
+from tests.plans import dense, factors_and_biases, in_arrays, model
+
+USERS, ITEMS = 400, 200
+
+
+def world_of(ratings, friends=None):
+    users, items = ([f"{number:04}" for number in range(count)] for count in ratings.shape)
+    return World(users, items, ratings, {} if friends is None else {"social": friends})
+
+
+def circles(informative):
+    """Each circle of ten has five items of its own. Friendships follow the circles, or do not."""
+    random = np.random.default_rng(0)
+    circle = np.arange(USERS) // 10
+    own = circle[:, None] == np.arange(ITEMS) // 5
+    held = random.random(own.shape) < np.where(own, 0.4, 0.01)
+    held[np.arange(ITEMS) // 5 * 10 + 1, np.arange(ITEMS)] = True
+    met = circle if informative else random.permutation(circle)
+    return held * 5.0, (met[:, None] == met) * (1 - np.eye(USERS)), own
+
+
+def test_the_search_leans_on_the_part_that_tells():
+    # Two factors cannot hold forty circles, so another part must find them.
+    settings = model("auto", rank=2, beta_explicit=0, beta_implicit=0)
+    telling, random = (in_arrays(world_of(*circles(tells)[:2])) for tells in (True, False))
+    assert fit(telling, settings.changed(diffusion_weight=0)).choice["friends_weight"] == 0.6
+    choice = fit(random, settings).choice
+    assert choice["diffusion_weight"] >= 1 and choice["friends_weight"] <= 0.1
+
+
+def test_the_search_climbs_to_a_planted_best_setting(monkeypatch):
+    best = {"item_damping": 0.3, "user_damping": 0.6, "diffusion_weight": 0.15}
+    best |= {"friends_weight": 0.25, "popularity_weight": -0.2}
+
+    def quality(_, settings):
+        return -sum(abs((getattr(settings, name) or 0) - at) for name, at in best.items())
+
+    monkeypatch.setattr(search._Trials, "quality", quality)
+    chosen, _ = search.search(in_arrays(world_of(*circles(True)[:2])), model("auto", rank=2))
+    assert {name: getattr(chosen, name) for name in best} == best
+
+
+def test_diffusion_is_tried_when_only_the_rough_bound_is_past_half_the_limit():
+    network = in_arrays(world_of(circles(True)[0]))
+    # The rough bound has every user cross every edge of the three passes.
+    rough = 3 * network.liked.summary.size * network.liked.sums.summary.size
+    for limit, is_tried in ((rough, True), (rough / 1000, False)):
+        settings = model("auto", rank=1, max_steps=limit)
+        fresh = in_arrays(world_of(circles(True)[0]), max_steps=rough)
+        assert (fit(fresh, settings).choice["diffusion_weight"] > 0) == is_tried
+
+
+@pytest.mark.parametrize("name", ["auto", "eisr-rank", "smd"])
+def test_new_users_get_their_circles_items(name):
+    ratings, friends, own = circles(True)
+    is_new = np.arange(USERS) % 10 == 0
+    ratings[is_new] = 0
+    world = world_of(ratings, friends)
+    network = in_arrays(world)
+    tiers = fit(network, model(name, rank=4)).tiers(fill=True)
+    lists = network.plan.lists(tiers, Selection(network.plan.everyone("user"), 5))
+    listed = dense(world, lists.table("rank")) > 0
+    assert own[is_new][listed[is_new]].mean() > 0.8
+
+
+@pytest.mark.parametrize("name", ["pmf", "sr", "eisr"])
+def test_factors_beat_biases_where_ratings_have_structure(name):
+    random = np.random.default_rng(0)
+    taste, genre = np.arange(USERS) % 2 * 2 - 1, np.arange(ITEMS) % 2 * 2 - 1
+    truth = 3 + np.outer(taste, genre) + random.normal(0, 0.3, (USERS, ITEMS))
+    is_rated = random.random(truth.shape) < 0.2
+    network = in_arrays(world_of(truth * is_rated, np.eye(USERS, k=2)))
+
+    def rmse(settings):
+        factors = fit_factors(network, settings)
+        (u, b), (v, c) = map(factors_and_biases, (factors.users, factors.items))
+        errors = factors.terms.mean + b[:, None] + c + u @ v.T - truth
+        return np.sqrt((errors[~is_rated] ** 2).mean())
+
+    assert rmse(model(name)) < 0.6 * rmse(model("bias"))
