@@ -68,8 +68,35 @@ class _CacheEntries(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
 
 
+class _FilePerSignature(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """Each file is named by its key and holds it, so writers have nothing to agree on.
+
+    numba numbers the files in an index, and two processes may give one number to different code.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        self._save_data(self._name_of(key), (key, data))
+
+    def load(self, key: Any) -> Any:
+        try:
+            stored_key, data = self._load_data(self._name_of(key))
+        except OSError:
+            return None
+        return data if stored_key == key else None
+
+    def _name_of(self, key: Any) -> str:
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        return f"{Path(self._index_name).stem}.{digest}.nbc"
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _CacheEntries
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file = _FilePerSignature(
+            self.cache_path, self._impl.filename_base, _source_digest()
+        )
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
