@@ -12,8 +12,6 @@ import pytest
 from tests.refreshing.drivers import ROOT, run_to_the_end
 from tests.refreshing.nightly import SMALL_MODEL, Nightly
 
-pytestmark = pytest.mark.heavy
-
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 
 
@@ -27,7 +25,10 @@ def git_url(_):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize(
+    "source",
+    [pytest.param(wheel, marks=pytest.mark.slow), pytest.param(git_url, marks=pytest.mark.heavy)],
+)
 def test_an_installed_package_runs_outside_the_checkout(source, tmp_path):
     home, nightly = tmp_path / "venv", Nightly(tmp_path / "work")
     venv.create(home, symlinks=True)

@@ -8,8 +8,6 @@ from socrec_spark.app.jvm import spark_home
 from tests.processes import LOOPBACK
 from tests.refreshing.drivers import QUICK_JVM, ROOT, run_to_the_end
 
-pytestmark = pytest.mark.heavy
-
 
 def scenario_then_plain_spark_submit(folder, uri, conf, *table):
     """What a last refresh prints, whose settings only Spark can fetch."""
@@ -31,6 +29,7 @@ def scenario_then_plain_spark_submit(folder, uri, conf, *table):
     )
 
 
+@pytest.mark.remote
 @pytest.mark.parametrize("kind", ["hdfs", "s3"])
 def test_refresh_twice_roll_back_and_read(kind, request, tmp_path):
     store = request.getfixturevalue(kind)
@@ -39,6 +38,7 @@ def test_refresh_twice_roll_back_and_read(kind, request, tmp_path):
     assert "not-a-real-secret" not in printed
 
 
+@pytest.mark.heavy
 def test_a_table_in_a_hive_metastore_follows_the_current_run(tmp_path):
     conf = {"spark.sql.catalogImplementation": "hive"}
     printed = scenario_then_plain_spark_submit(tmp_path, f"file:{tmp_path}", conf, "lists")
