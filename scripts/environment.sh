@@ -16,10 +16,11 @@ check_java() {
     description="$("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1)" || true
     [[ "$description" =~ $pattern ]] || fail "No Java found${JAVA_HOME:+ in $JAVA_HOME}: $remedy."
     local version="${BASH_REMATCH[2]}"
-    ((version >= 17)) || fail "Java $version is too old: $remedy."
-    # The locked Spark's limit. Another Spark, named by SPARK_HOME, is checked when a job starts.
-    [[ -n "${SPARK_HOME:-}" ]] || ((version <= 21)) ||
-        fail "Java $version is too new for Spark 4.1: $remedy."
+    ((version >= 11)) || fail "Java $version is too old: $remedy."
+    # The locked Spark's limits. Another Spark, named by SPARK_HOME, is checked when a job starts.
+    [[ -z "${SPARK_HOME:-}" ]] || return 0
+    ((version >= 17)) || fail "Java $version is too old for Spark 4.1: $remedy."
+    ((version <= 21)) || fail "Java $version is too new for Spark 4.1: $remedy."
 }
 
 create_environment() {
@@ -43,7 +44,7 @@ update_environment() {
     "${install[@]}" --requirement "$root/requirements.lock" >&2
     "${install[@]}" --no-deps --editable "$root" >&2
     # Jobs only start later without it.
-    "$venv/bin/python" -m socrec_spark.app.prepare >/dev/null || true
+    "$venv/bin/python" -m socrec_spark.app.prepare >/dev/null 2>&1 || true
     echo "$wanted" >"$stamp"
 }
 

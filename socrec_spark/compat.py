@@ -1,5 +1,10 @@
 """Differences between Spark versions, and the few private parts of PySpark that we rely on."""
 
+import select
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +18,7 @@ from socrec_spark.errors import SettingsError
 
 SPARK_VERSION = tuple(int(part) for part in pyspark.__version__.split(".")[:2])
 CONNECT_UNSUPPORTED = "Spark Connect is not supported: use a classic SparkSession, or spark-submit"
+_POLL_SECONDS = 0.05
 
 
 def context_of(spark: SparkSession) -> SparkContext:
@@ -59,17 +65,70 @@ def is_local(spark: SparkSession) -> bool:
     return is_local_master(str(context_of(spark).master))
 
 
-def newest_java() -> int | None:
+def oldest_java(spark_version: tuple[int, ...]) -> int:
+    return 17 if spark_version >= (4, 0) else 11
+
+
+def newest_java(spark_version: tuple[int, ...]) -> int | None:
     """The newest Java that this Spark runs on, where we know it."""
-    return {(3, 5): 17, (4, 0): 21, (4, 1): 21}.get((SPARK_VERSION[0], SPARK_VERSION[1]))
+    return {(3, 5): 17, (4, 0): 21, (4, 1): 21}.get((spark_version[0], spark_version[1]))
 
 
-def connect_to_jvm(conf: pyspark.SparkConf | None = None, **popen_options: Any) -> None:
-    """Attach to spark-submit's JVM, or start one, without starting a session yet."""
+def running_gateway() -> Any:
+    """PySpark's connection to a JVM, if it has one."""
+    return SparkContext._gateway
+
+
+def open_gateway(conf: pyspark.SparkConf | None = None, **popen_options: Any) -> Any:
+    """A connection to spark-submit's JVM, or else to a new one."""
     from pyspark.java_gateway import launch_gateway
 
-    if SparkContext._gateway is None:
-        SparkContext._ensure_initialized(gateway=launch_gateway(conf, popen_options))  # type: ignore[no-untyped-call]
+    return launch_gateway(conf, popen_options)  # type: ignore[no-untyped-call]
+
+
+def connect_to_jvm(connect: Callable[[], Any] = open_gateway) -> None:
+    """Give PySpark a JVM if it has none, without starting a session yet."""
+    if running_gateway() is None:
+        SparkContext._ensure_initialized(gateway=connect())
+
+
+def stop_gateway(gateway: Any) -> None:
+    """End a JVM that `open_gateway` started."""
+    gateway.shutdown()
+    gateway.proc.stdin.close()
+    gateway.proc.wait()
+
+
+def abandon_spark_work(seconds: float) -> None:
+    """Cancel Spark's jobs, and wait up to `seconds` for them to stop writing.
+
+    It is for a signal handler, whose thread may be in the middle of a call to the JVM.
+    """
+    context: Any = SparkContext._active_spark_context
+    if context is None:
+        return
+    client = running_gateway()._gateway_client
+    # Without pinned threads, a call that is never finished only loses its connection.
+    connection: Any = getattr(client, "get_thread_connection", lambda: None)()
+    is_calling = connection is not None and connection not in client.deque
+
+    def cancel() -> None:
+        # The JVM may have had the signal too.
+        with suppress(Exception):
+            context.cancelAllJobs()
+            # The call may still be planning a job that it has yet to start.
+            while is_calling and not select.select([connection.socket], [], [], _POLL_SECONDS)[0]:
+                context.cancelAllJobs()
+            tracker = context._jsc.sc().statusTracker()
+            while any(executor.numRunningTasks() for executor in tracker.getExecutorInfos()):
+                time.sleep(_POLL_SECONDS)
+
+    on_its_own_connection = threading.Thread(target=cancel, daemon=True)
+    on_its_own_connection.start()
+    on_its_own_connection.join(seconds)
+    if is_calling:
+        # Or the next call would get this one's answer.
+        connection.close()
 
 
 def spark_build_suffix() -> str:

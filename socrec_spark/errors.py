@@ -1,5 +1,7 @@
 """Errors that the user can act on. The command line prints their text, without a trace."""
 
+import signal
+
 
 class SocrecError(Exception):
     """Something that we can explain."""
@@ -35,7 +37,26 @@ class GateError(SocrecError):
     exit_status = 3
 
 
-def without_java_trace(error: BaseException) -> str:
+class Stopped(BaseException):
+    """A signal asked the job to end.
+
+    Not a KeyboardInterrupt, on which py4j has the JVM close every connection, also new ones.
+    """
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"stopped by {signal.Signals(number).name}")
+        self.number, self.exit_status = number, 128 + number
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """`error`, or the signal after which tidying up raised it."""
+    earlier: BaseException | None = error
+    while earlier and not isinstance(earlier, Stopped):
+        earlier = earlier.__context__
+    return earlier or error
+
+
+def without_java_trace(error: BaseException | str) -> str:
     """What an error says, less the stack frames and repeats that Spark's come with."""
     lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("\t")]
     return "\n".join(dict.fromkeys(lines))[:2000]

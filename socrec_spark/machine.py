@@ -9,10 +9,9 @@ from pathlib import Path
 
 import psutil
 
-from socrec_spark.compat import SPARK_VERSION, newest_java
+from socrec_spark.compat import newest_java, oldest_java
 from socrec_spark.errors import SocrecError
 
-OLDEST_JAVA = 17
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
@@ -34,12 +33,13 @@ def usable_memory() -> int:
     return min([psutil.virtual_memory().total, *(int(text) for text in limits if text.isdigit())])
 
 
-def check_java() -> str:
+def check_java(spark_version: tuple[int, ...]) -> str:
     """Refuse a Java that this Spark cannot use. Returns its description of itself."""
     home = os.environ.get("JAVA_HOME")
     java = str(Path(home, "bin", "java")) if home else "java"
-    newest = newest_java()
-    remedy = f"install Java {newest or OLDEST_JAVA} (OpenJDK or Temurin) and point JAVA_HOME at it"
+    oldest, newest = oldest_java(spark_version), newest_java(spark_version)
+    spark = ".".join(map(str, spark_version))
+    remedy = f"install Java {newest or oldest} (OpenJDK or Temurin) and point JAVA_HOME at it"
     try:
         description = subprocess.run([java, "-version"], capture_output=True, text=True).stderr
     except OSError:
@@ -48,10 +48,9 @@ def check_java() -> str:
     if not found:
         raise SocrecError(f"no Java found {f'at {java}' if home else 'on PATH'}: {remedy}")
     version = int(found[1])
-    if version < OLDEST_JAVA:
-        raise SocrecError(f"Java {version} is too old: {remedy}")
+    if version < oldest:
+        raise SocrecError(f"Java {version} is too old for Spark {spark}: {remedy}")
     if newest and version > newest:
-        spark = ".".join(map(str, SPARK_VERSION))
         raise SocrecError(f"Java {version} is too new for Spark {spark}: {remedy}")
     return description[found.start() :]
 

@@ -1,29 +1,18 @@
-"""Keeps passwords, keys and tokens out of logs, reports and error messages."""
+"""Keeps secrets out of what we write, by saying what may be written.
+
+Of a URL that is the scheme, host and path; of a Spark property or a reader's option, the name.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 HIDDEN = "***"
 
-# Matched at the end of a name, so that `token_count` and `secretary` are left alone.
-_SECRET_NAME = (
-    r"(?:password|passwd|passphrase|pwd|secret|token|credentials?|signature|authorization"
-    r"|(?:secret|access|account|api|private|encryption|signing)[._-]?key(?:[._-]?id)?"
-    r"|(?:account\.key|client\.secret|\.sas)\.[\w.-]+|(?<![a-z])sig)"
-)
-_SECRET_KEY = re.compile(rf"{_SECRET_NAME}$", re.IGNORECASE)
-_ASSIGNMENT = re.compile(
-    rf"""({_SECRET_NAME}(?:\s*=\s*|["']\s*:\s*))("[^"]*"|'[^']*'|\{{[^}}]*\}}|[^\s&;"']+)""",
-    re.IGNORECASE,
-)
-# An S3 secret may hold slashes, so `user:password` runs to the last @. A number after the colon
-# is a port. Azure's `container@account` is no secret.
-_USER_INFO = re.compile(
-    r"(://)[^\s/:@]*:(?!\d+/)\S*@|(://)(?<!abfs://)(?<!abfss://)(?<!wasb://)(?<!wasbs://)[^\s/]+@"
-)
-_ORACLE_LOGIN = re.compile(r"(jdbc:oracle:\w+:)[^\s@]+@")
-
+# Hiding shorter values, such as `1` or `,`, would leave no message readable.
+_SHORTEST_VALUE = 4
+_URL_IN_TEXT = re.compile(r"""(?i)(?:\bjdbc:|(?<![\w+.-])[a-z][\w+.-]*://)\S*[^\s.,:;)\]'"]""")
 _SCHEME = re.compile(r"(?i)jdbc:oracle:\w+:|jdbc:[\w:-]+?://|jdbc:[\w-]*:?|[a-z][\w+.-]*://")
 _JDBC_PROPERTIES = re.compile(r"[?;,#(&]|(?:^|[:/])[^?;,#(&:/@]*=")
 _WEB_QUERY = re.compile(r"[?#;]")
@@ -31,6 +20,9 @@ _WEB_QUERY = re.compile(r"[?#;]")
 _STORE_QUERY = re.compile(r"\?[^/]*=")
 _HOST_AND_PATH = re.compile(r"(?:\[[\w:.%]+\]|[\w.\\-]*)(?P<port>:\d+)?(?:/.*)?", re.DOTALL)
 _AZURE_CONTAINER = re.compile(r"(?:abfs|wasb)s?://[\w$-]+@")
+
+# What stands in a message for each private text of the running job.
+_withheld: dict[str, str] = {}
 
 
 def public_address(path_or_url: str) -> str:
@@ -61,21 +53,74 @@ def public_address(path_or_url: str) -> str:
     return scheme + place if at and _HOST_AND_PATH.fullmatch(place) else scheme
 
 
+def holds_options(setting: str) -> bool:
+    """Whether a setting is a table that we pass on unread: `spark`, `social_options`..."""
+    return setting in ("spark", "options") or setting.endswith("_options")
+
+
+def public_addresses(value: Any) -> Any:
+    """A copy of a setting's value, with `public_address` applied to each text in it."""
+    return _map(public_address, value)
+
+
+def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as they may be recorded."""
+    return {
+        name: dict.fromkeys(value, HIDDEN) if holds_options(name) else public_addresses(value)
+        for name, value in settings.items()
+    }
+
+
 def redact(value: Any) -> Any:
-    """A copy of a string, or of nested JSON-like data, without its secrets."""
+    """A copy of a text, or of nested JSON-like data, with each URL cut to its public address."""
+    return _map(lambda text: _URL_IN_TEXT.sub(lambda url: public_address(url[0]), text), value)
+
+
+def redact_message(text: str) -> str:
+    """As `redact`, for an error or a warning, in which Spark or a driver may repeat a value."""
+    if _withheld:
+        values = "|".join(map(re.escape, sorted(_withheld, key=len, reverse=True)))
+        text = re.sub(rf"(?<![^\W_])(?:{values})(?![^\W_])", lambda m: _withheld[m[0]], text)
+    return str(redact(text))
+
+
+@contextmanager
+def withholding(settings: Mapping[str, Any]) -> Iterator[None]:
+    """While the block runs, `redact_message` also removes what `public_settings` leaves out."""
+    before = dict(_withheld)
+    for name, value in settings.items():
+        _map(_withhold_address, value)
+        if holds_options(name) and isinstance(value, Mapping):
+            for option, text in value.items():
+                _withhold(str(text), f"<{option}>")
+    try:
+        yield
+    finally:
+        _withheld.clear()
+        _withheld.update(before)
+
+
+def _withhold_address(url: str) -> None:
+    public = public_address(url)
+    if public != url:
+        _withhold(url, public)
+        # A driver may quote one property, or the password of a login, alone.
+        for part in re.split(r"[?;,&:@/(){}]", url):
+            value = part.split("=", 1)[-1] or part
+            if value not in public:
+                _withhold(value, HIDDEN)
+
+
+def _withhold(text: str, stand_in: str) -> None:
+    if len(text) >= _SHORTEST_VALUE and text.lower() not in ("true", "false"):
+        _withheld.setdefault(text, stand_in)
+
+
+def _map(change: Callable[[str], Any], value: Any) -> Any:
     if isinstance(value, str):
-        value = _USER_INFO.sub(rf"://{HIDDEN}@", value)
-        value = _ORACLE_LOGIN.sub(rf"\1{HIDDEN}@", value)
-        return _ASSIGNMENT.sub(rf"\1{HIDDEN}", value)
+        return change(value)
     if isinstance(value, Mapping):
-        return {
-            redact(key): HIDDEN if _is_secret(key, entry) else redact(entry)
-            for key, entry in value.items()
-        }
+        return {_map(change, key): _map(change, entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [redact(entry) for entry in value]
+        return [_map(change, entry) for entry in value]
     return value
-
-
-def _is_secret(key: object, value: object) -> bool:
-    return value is not None and _SECRET_KEY.search(str(key)) is not None

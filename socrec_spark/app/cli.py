@@ -4,6 +4,7 @@ import importlib
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +12,12 @@ import click
 
 from socrec_spark.app import options
 from socrec_spark.app.console import console
-from socrec_spark.errors import SettingsError, SocrecError, without_java_trace
+from socrec_spark.app.signals import stoppable
+from socrec_spark.errors import SettingsError, SocrecError, Stopped, first_cause, without_java_trace
 from socrec_spark.recorder import log
+from socrec_spark.secrets import withholding
 from socrec_spark.settings.jobs import SessionSettings
 
-_INTERRUPTED = 130
 _REMOTE = re.compile(r"\w[\w+.-]+:/")
 
 
@@ -71,7 +73,7 @@ class _Jobs(click.Group):
 @click.version_option(package_name="socrec-spark")
 def socrec() -> None:
     """Social recommendation on Spark. Exit status: 0 done, 2 bad input or settings, 3 quality
-    gate refused, 1 anything else."""
+    gate refused, 130 or 143 stopped by Ctrl-C or SIGTERM, 1 anything else."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -80,38 +82,43 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _run(name: str, group: type[SessionSettings], given: dict[str, Any]) -> None:
     log_format, quiet = "json" if given["log_format"] == "json" else "text", bool(given["quiet"])
-    try:
-        typed = options.from_command_line(group, given)
-        files = [options.from_toml(_read(path, name, typed), path) for path in given["config"]]
-        settings = group.parse(options.merged([*files, typed]))
-        log_format, quiet = settings.log_format, settings.quiet
-        with console(settings.log_format, quiet):
-            summary = importlib.import_module(f"socrec_spark.app.jobs.{name}").run(settings)
-    except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
-    except Exception as error:
-        with console("json" if log_format == "json" else "text", quiet):
-            sys.exit(_explain(error))
+    # Open until the error, which may quote a setting, has been shown.
+    with ExitStack() as private:
+        try:
+            with stoppable():
+                typed = options.from_command_line(group, given)
+                files: list[dict[str, Any]] = []
+                private.enter_context(withholding(typed | {"config": given["config"]}))
+                for path in given["config"]:
+                    text = _read(path, options.merged([*files, typed]))
+                    files.append(options.from_toml(text, path))
+                    private.enter_context(withholding(files[-1]))
+                settings = group.parse(options.merged([*files, typed]))
+                log_format, quiet = settings.log_format, settings.quiet
+                with console(settings.log_format, quiet):
+                    job = importlib.import_module(f"socrec_spark.app.jobs.{name}")
+                    summary = job.run(settings)
+        except (Exception, Stopped) as error:
+            with console("json" if log_format == "json" else "text", quiet):
+                sys.exit(_explain(first_cause(error)))
     click.echo(summary)
 
 
-def _read(path: str, job: str, typed: dict[str, Any]) -> str:
+def _read(path: str, so_far: dict[str, Any]) -> str:
     try:
         if not _REMOTE.match(path):
             return Path(path).read_text(encoding="utf-8")
-        from socrec_spark.app.job import session_for
-        from socrec_spark.storage.paths import Location
+        from socrec_spark.app.remote_config import read_remote
 
-        own = {key: value for key, value in typed.items() if key in SessionSettings.model_fields}
-        return Location(session_for(job, SessionSettings.parse(own)), path).read_text()
+        return read_remote(path, SessionSettings.parse({"spark": so_far.get("spark", {})}).spark)
     except (OSError, UnicodeDecodeError) as error:
         reason = "no such file" if isinstance(error, FileNotFoundError) else error
         raise SettingsError(f"--config {path}: {reason}") from None
 
 
-def _explain(error: Exception) -> int:
+def _explain(error: BaseException) -> int:
     """Log the error, and give the exit status. Only a fault of ours gets a trace."""
-    if isinstance(error, SocrecError):
+    if isinstance(error, SocrecError | Stopped):
         log.error("%s", error)
         return error.exit_status
     if isinstance(error, OSError | MemoryError):

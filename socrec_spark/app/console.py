@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from socrec_spark.recorder import log
-from socrec_spark.secrets import redact
+from socrec_spark.secrets import redact, redact_message
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PROGRESS_LINES_PER_TASK = 4
@@ -30,10 +30,14 @@ def console(log_format: Literal["text", "json"] = "text", quiet: bool = False) -
     log.setLevel(logging.WARNING if quiet else logging.DEBUG)
     log.propagate = False
     log.addHandler(handler)
+    # py4j logs a trace to the root logger for each error that it also raises.
+    silence = logging.NullHandler()
+    logging.root.addHandler(silence)
     try:
         with closing(handler):
             yield
     finally:
+        logging.root.removeHandler(silence)
         log.removeHandler(handler)
         log.setLevel(level)
         log.propagate = propagate
@@ -44,10 +48,14 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(lambda found: repr(found[0])[1:-1], redact(text))
 
 
+def _public(record: logging.LogRecord, text: str) -> str:
+    return redact_message(text) if record.levelno >= logging.WARNING else text
+
+
 class _TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        return printable(label + super().format(record))
+        return printable(label + _public(record, super().format(record)))
 
 
 class _JsonFormatter(logging.Formatter):
@@ -55,14 +63,14 @@ class _JsonFormatter(logging.Formatter):
         entry: dict[str, Any] = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
-            "message": record.getMessage(),
+            "message": _public(record, record.getMessage()),
         }
         if phase := getattr(record, "phase", None):
             entry["phase"] = phase
         if progress := getattr(record, "progress", None):
             entry["progress"] = dict(zip(("what", "done", "total"), progress, strict=True))
         if record.exc_info:
-            entry["exception"] = self.formatException(record.exc_info)
+            entry["exception"] = _public(record, self.formatException(record.exc_info))
         return json.dumps(redact(entry))
 
 

@@ -1,28 +1,33 @@
 """What every job does: start Spark, read its inputs, write its output whole, and report."""
 
+import itertools
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from pyspark.sql import Column, DataFrame, Observation, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import Column, DataFrame, SparkSession
 
 from socrec_spark.app.session import start_session
 from socrec_spark.compat import is_local
 from socrec_spark.data.reading import read_table
+from socrec_spark.errors import InputError
 from socrec_spark.graph.assembly import label_of
 from socrec_spark.models.saving import MODEL, Saved
 from socrec_spark.recorder import Recorder
 from socrec_spark.reports.summary import summary_of
-from socrec_spark.secrets import redact
+from socrec_spark.secrets import public_address, public_settings, redact
 from socrec_spark.settings.engine import EngineSettings
 from socrec_spark.settings.jobs import JobSettings, OutputSettings, SessionSettings, SocialInput
-from socrec_spark.settings.sources import CONTRACTS, InputSettings
+from socrec_spark.settings.sources import CONTRACTS, InputSettings, Source
+from socrec_spark.storage.inputs import is_path, read_by_both, real_places
 from socrec_spark.storage.output import staged_output, write_table
 from socrec_spark.storage.paths import Location
+from socrec_spark.storage.reach import check_shared
 
 REPORT = "report.json"
+SHORTENED = "shortened_inputs"
+"""The report's list of the inputs whose URLs held more than it records."""
 _WORK = "_work"
 
 
@@ -37,8 +42,35 @@ def session_for(name: str, settings: SessionSettings) -> SparkSession:
     return start_session(f"socrec {name}", settings.master, conf)
 
 
-def _is_path(source: str) -> bool:
-    return not source.startswith(("table:", "jdbc:"))
+def _refuse_one_file_in_two_inputs(spark: SparkSession, settings: JobSettings) -> None:
+    """Ratings and friendships look alike, so either would be read as the other without an error."""
+    if not isinstance(settings, SocialInput):
+        return
+
+    def places_of(source: Source) -> set[str]:
+        # What is no path is the reader's to judge.
+        with suppress(InputError):
+            if is_path(source.path):
+                return real_places(Location(spark, source.path))
+        return {source.path}
+
+    rated = [
+        settings.source(name) for name in ("interactions", "test") if getattr(settings, name, None)
+    ]
+    social = [settings.source("social", path) for path in settings.social.values()]
+    for ratings, friends in itertools.product(rated, social):
+        if ratings.options != friends.options:
+            continue
+        theirs, ours = places_of(ratings), places_of(friends)
+        # The ratings' own --columns do not keep their folder from taking in the friends' file.
+        if ratings.columns != friends.columns and (friends.columns or theirs == ours):
+            continue
+        if both := read_by_both(theirs, ours):
+            raise InputError(
+                f"{both.removeprefix('file:')} is in two inputs, --{ratings.option} and --social: "
+                "name each input's own files, or say with --social-columns which columns hold "
+                "the friendships"
+            )
 
 
 class Job:
@@ -51,7 +83,10 @@ class Job:
         self.spark = folder.spark
         self.written: list[str] = []
         self._optional: dict[str, DataFrame] = {}
-        recorder.note("settings", **settings.model_dump(mode="json"))
+        recorder.note("settings", **public_settings(settings.model_dump(mode="json")))
+        _refuse_one_file_in_two_inputs(self.spark, settings)
+        if work_dir := getattr(settings, "work_dir", None):
+            check_shared(Location(self.spark, work_dir), f"--work-dir {work_dir}")
 
     @property
     def engine(self) -> dict[str, Any]:
@@ -80,8 +115,10 @@ class Job:
 
     def note_input(self, label: str, path: str) -> None:
         """In full, so that the report holds from any working folder."""
-        full = str(Location(self.spark, path)) if _is_path(path) else path
-        self.recorder.note("inputs", **{label: full})
+        full = str(Location(self.spark, path)) if is_path(path) else path
+        self.recorder.note("inputs", **{label: public_address(full)})
+        if public_address(full) != full:
+            self.recorder.report.setdefault(SHORTENED, []).append(label)
 
     def read_model(self, path: str) -> Saved:
         self.note_input(MODEL, path)
@@ -99,14 +136,9 @@ class Job:
 
     def write(self, name: str, table: DataFrame, **kinds: Column) -> None:
         """Write a table, and count its rows, and those of each kind, on the way."""
-        seen = Observation()
-        counts = (F.count_if(holds).alias(kind) for kind, holds in kinds.items())
-        counted = table.observe(seen, F.count("*").alias("rows"), *counts)
+        format = getattr(self.settings, "output_format", "parquet")
         with self.recorder.phase("write"):
-            write_table(
-                counted, self.folder / name, getattr(self.settings, "output_format", "parquet")
-            )
-        self.recorder.count(name, **seen.get)
+            self.recorder.count(name, **write_table(table, self.folder / name, format, **kinds))
         self.written.append(f"{name}/")
 
     def write_text(self, name: str, text: str) -> None:
@@ -130,7 +162,7 @@ def running(name: str, settings: OutputSettings, *writes: str) -> Iterator[Job]:
     with recorder.phase("start"):
         spark = session_for(name, settings)
     target = Location(spark, settings.output)
-    paths = [path for path in settings.input_paths if _is_path(path)]
+    paths = [path for path in settings.input_paths if is_path(path)]
     with staged_output(target, settings.overwrite, paths, [REPORT, *writes]) as folder:
         job = Job(name, settings, folder, recorder)
         yield job

@@ -10,12 +10,17 @@ from pathlib import Path
 import pyspark
 from pyspark.find_spark_home import _find_spark_home
 
+from socrec_spark.compat import SPARK_VERSION
+from socrec_spark.errors import SocrecError
 from socrec_spark.machine import check_java, usable_cores, usable_memory
 
 _MIB = 2**20
 # Past this the JVM loses its 32-bit pointers.
 _LARGEST_HEAP_MIB = 31 * 1024
 _SMALLEST_HEAP_MIB = 512
+# The parallel collector keeps part of the heap back, and Spark refuses to start on under 450 MB.
+_SMALLEST_TUNED_HEAP_MIB = 768
+_MIB_PER_UNIT = {"k": 2**-10, "m": 1, "g": 2**10, "t": 2**20}
 _WORKING_MIB_PER_CORE = 512
 _SPARKS_MEMORY_FRACTION = 0.6
 _QUIET_LOG = Path(__file__).with_name("quiet-log4j2.properties")
@@ -35,16 +40,23 @@ def launch_defaults(chosen: Mapping[str, str]) -> dict[str, str]:
     """The Spark properties that count only before a local JVM starts, to go under `chosen`."""
     users_options = chosen.get("spark.driver.extraJavaOptions", "")
     options = list(_START_UP_OPTIONS)
-    if not re.search(r"-XX:\+Use\w+GC", users_options):
+    memory = {} if "spark.driver.memory" in chosen else _memory_defaults()
+    heap = _mebibytes({**memory, **chosen}["spark.driver.memory"])
+    if heap >= _SMALLEST_TUNED_HEAP_MIB and not re.search(r"-XX:\+Use\w+GC", users_options):
         # A small young generation makes the heap follow the live data instead of its limit.
-        young = min(128 * usable_cores(), 1024)
+        young = min(128 * usable_cores(), 1024, heap // 3)
         options += ["-XX:+UseParallelGC", "-Xms384m", f"-XX:MaxNewSize={young}m"]
     if not configures_logging(users_options):
         options.append(f"-Dlog4j2.configurationFile={_QUIET_LOG.as_uri()}")
     if (archive := class_archive()).exists():
         options.append(quoted(f"-XX:SharedArchiveFile={archive}"))
-    defaults = {"spark.driver.defaultJavaOptions": " ".join(options)}
-    return defaults if "spark.driver.memory" in chosen else defaults | _memory_defaults()
+    return {"spark.driver.defaultJavaOptions": " ".join(options), **memory}
+
+
+def _mebibytes(size: str) -> int:
+    """0 for what is no size, which is Spark's to refuse."""
+    found = re.fullmatch(r"(\d+)([kmgt])b?", size.strip().lower())
+    return int(int(found[1]) * _MIB_PER_UNIT[found[2]]) if found else 0
 
 
 def _memory_defaults() -> dict[str, str]:
@@ -65,13 +77,31 @@ def spark_home() -> Path:
     return Path(_find_spark_home())  # type: ignore[no-untyped-call]
 
 
+def home_version() -> tuple[int, ...]:
+    """The major and minor version of the Spark in `spark_home`."""
+    for jar in spark_home().glob("jars/spark-core_*.jar"):
+        if found := re.match(r"spark-core_[\d.]+-(\d+)\.(\d+)", jar.name):
+            return int(found[1]), int(found[2])
+    return SPARK_VERSION
+
+
+def check_spark_home() -> None:
+    """PySpark calls private parts of Spark, which differ between versions."""
+    if (version := home_version()) != SPARK_VERSION:
+        raise SocrecError(
+            f"SPARK_HOME={spark_home()} holds Spark {version[0]}.{version[1]}, but this Python has "
+            f"PySpark {pyspark.__version__}: unset SPARK_HOME, or launch with ./spark-submit.sh, "
+            "which uses that Spark's own PySpark"
+        )
+
+
 def spark_conf_folder() -> Path:
     return Path(os.environ.get("SPARK_CONF_DIR") or spark_home() / "conf")
 
 
 def class_archive() -> Path:
     """Where this environment keeps Spark's classes, parsed and verified for this Java."""
-    owner = f"{check_java()} {pyspark.__version__} {spark_home()}"
+    owner = f"{check_java(home_version())} {pyspark.__version__} {spark_home()}"
     name = f"classes-{hashlib.sha256(owner.encode()).hexdigest()[:16]}.jsa"
     return Path(sys.prefix, "var", "socrec", name)
 

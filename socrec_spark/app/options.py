@@ -10,6 +10,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from socrec_spark.errors import SettingsError
+from socrec_spark.secrets import holds_options
 from socrec_spark.settings.base import Settings
 from socrec_spark.settings.model import Parameters
 
@@ -17,8 +18,6 @@ from socrec_spark.settings.model import Parameters
 _PROMINENT = {"values", "direction", "since", "until", "seed", "plan", "work_dir"}
 _PER_INPUT = ("header", "format", "options", "delimiter", "decimal", "date_format", "columns")
 _FIRST = ("interactions", "social", "model", "model_path", "output")
-# Their keys hold dots themselves, and their values are always text.
-_FLAT_TABLES = ("spark", "options")
 
 
 class JobCommand(click.Command):
@@ -48,6 +47,15 @@ class JobCommand(click.Command):
             ),
         ]
         super().__init__(name, params=parameters, help=summary)
+        self.context_settings["allow_extra_args"] = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = list(args)
+        # click would quote them, and one may be a password that a space cut from its name.
+        if extra := super().parse_args(ctx, args):
+            place = len(given) - given[::-1].index(extra[0])
+            ctx.fail(f"Word {place} after {self.name} belongs to no option.")
+        return extra
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if self._under_set:
@@ -124,8 +132,9 @@ def from_command_line(group: type[Settings], options: Mapping[str, Any]) -> dict
 
 
 def _pairs(entries: Sequence[str], flag: str) -> dict[str, str]:
-    if wrong := [entry for entry in entries if "=" not in entry]:
-        raise SettingsError(f"{flag} {wrong[0]}: write it as KEY=VALUE")
+    # Not quoted, since it may be a password that has lost its name.
+    if wrong := [place for place, entry in enumerate(entries, 1) if "=" not in entry]:
+        raise SettingsError(f"{flag} number {wrong[0]} has no =: write it as KEY=VALUE")
     return {key.strip(): value for key, _, value in (entry.partition("=") for entry in entries)}
 
 
@@ -135,12 +144,13 @@ def from_toml(text: str, name: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{name} is not valid TOML: {error}") from None
     return {
-        key: _flat(value) if key.endswith(_FLAT_TABLES) and isinstance(value, dict) else value
+        key: _flat(value) if holds_options(key) and isinstance(value, dict) else value
         for key, value in given.items()
     }
 
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """Options' names hold dots themselves, and their values are always text."""
     flat: dict[str, str] = {}
     for key, value in table.items():
         if isinstance(value, dict):

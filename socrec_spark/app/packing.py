@@ -62,6 +62,9 @@ def pack_libraries() -> Path:
             for file in library.files or []:
                 if not {"..", "tests"} & set(file.parts) and Path(file.locate()).is_file():
                     archive.add(file.locate(), str(file))
+                    # setuptools supplies distutils by a .pth file, which PYTHONPATH would ignore.
+                    if file.parts[:2] == ("setuptools", "_distutils"):
+                        archive.add(file.locate(), "/".join(("distutils", *file.parts[2:])))
 
     versions = sorted((name, library.version) for name, library in libraries.items())
     return _cached("libraries", f"{sysconfig.get_config_var('SOABI')} {versions}", fill)

@@ -4,18 +4,16 @@ Most of a short job's JVM time goes into loading and verifying Spark's classes. 
 them in a class-data archive, which it checks against the jars and ignores if they have changed.
 """
 
-import os
 import sys
 import tempfile
 from pathlib import Path
 
-import psutil
 from pyspark.sql import SparkSession, Window
 from pyspark.sql import functions as F
 
 from socrec_spark.app.jvm import class_archive, quoted
 from socrec_spark.app.session import start_session
-from socrec_spark.compat import to_arrow
+from socrec_spark.compat import running_gateway, stop_gateway, to_arrow
 from socrec_spark.errors import SocrecError
 
 
@@ -28,13 +26,12 @@ def build_class_archive() -> Path:
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         unfinished = Path(scratch, archive.name)
         dump = quoted(f"-XX:ArchiveClassesAtExit={unfinished}")
-        options = f"{dump} -XX:TieredStopAtLevel=1"
+        # Java 11 cannot write such an archive.
+        options = f"-XX:+IgnoreUnrecognizedVMOptions {dump} -XX:TieredStopAtLevel=1"
         spark = start_session("socrec prepare", None, {"spark.driver.extraJavaOptions": options})
         _rehearse(spark, Path(scratch))
         spark.stop()
-        for jvm in psutil.Process(os.getpid()).children():
-            jvm.terminate()
-            jvm.wait()
+        stop_gateway(running_gateway())
         if not unfinished.exists():
             raise SocrecError("this Java wrote no class-data archive; jobs will run without one")
         unfinished.replace(archive)

@@ -9,13 +9,15 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pyspark import SparkConf
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
-from socrec_spark.app.jvm import configures_logging, launch_defaults
-from socrec_spark.compat import CONNECT_UNSUPPORTED, connect_to_jvm, is_local_master
+from socrec_spark.app.jvm import check_spark_home, configures_logging, launch_defaults
+from socrec_spark.app.signals import keeping_ctrl_c
+from socrec_spark.compat import CONNECT_UNSUPPORTED, connect_to_jvm, is_local_master, open_gateway
 from socrec_spark.errors import SettingsError, SocrecError
 from socrec_spark.machine import usable_cores
 
@@ -43,7 +45,9 @@ def start_session(
         connect_to_jvm()
     else:
         chosen.setdefault("spark.master", f"local[{usable_cores()}]")
-        _launch_jvm(chosen)
+        if is_local_master(chosen["spark.master"]):
+            os.environ.setdefault("SPARK_LOCAL_IP", LOOPBACK)
+        connect_to_jvm(lambda: launch_jvm(chosen))
 
     settings = SparkConf().setAll(list(chosen.items()))
     # spark-submit names an unnamed application after its script.
@@ -58,7 +62,8 @@ def start_session(
     # PySpark 4 prints, as JSON, each query error that it also raises.
     for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
         logging.getLogger(logger).disabled = True
-    return SparkSession.builder.config(conf=settings).getOrCreate()
+    with keeping_ctrl_c():
+        return SparkSession.builder.config(conf=settings).getOrCreate()
 
 
 def _refuse_spark_connect(chosen: Mapping[str, str]) -> None:
@@ -71,9 +76,9 @@ def _refuse_spark_connect(chosen: Mapping[str, str]) -> None:
         raise SettingsError(CONNECT_UNSUPPORTED)
 
 
-def _launch_jvm(chosen: Mapping[str, str]) -> None:
-    if is_local_master(chosen["spark.master"]):
-        os.environ.setdefault("SPARK_LOCAL_IP", LOOPBACK)
+def launch_jvm(chosen: Mapping[str, str]) -> Any:
+    """The gateway to a new JVM, which ends when this process does."""
+    check_spark_home()
     conf = SparkConf(loadDefaults=False).setAll(list({**launch_defaults(chosen), **chosen}.items()))
     # Java and Spark's launcher print warnings that no logging setting reaches.
     with tempfile.TemporaryFile("w+", errors="replace") as transcript:
@@ -81,7 +86,8 @@ def _launch_jvm(chosen: Mapping[str, str]) -> None:
         wanted = "spark.log.level" in chosen or configures_logging(java_options)
         output = sys.__stderr__ if wanted else transcript
         try:
-            connect_to_jvm(conf, stdout=output, stderr=output)
+            # Out of reach of a signal to our process group: tidying up needs the JVM.
+            return open_gateway(conf, stdout=output, stderr=output, start_new_session=True)
         except PySparkRuntimeError:
             transcript.seek(0)
             said = [line for line in transcript if not line.startswith(("\tat ", "WARNING"))]

@@ -12,6 +12,7 @@ from socrec_spark.app.jvm import launch_defaults, spark_conf_folder, spark_home
 from socrec_spark.app.session import LOOPBACK
 from socrec_spark.compat import CONNECT_UNSUPPORTED, is_local_master
 from socrec_spark.errors import SettingsError, SocrecError
+from socrec_spark.secrets import redact
 
 USAGE = """usage: ./spark-submit.sh [spark-submit options] [--no-libraries] JOB [job options]
 JOB is one of {jobs}, or the path of a Python script.
@@ -126,7 +127,7 @@ def main(jobs: str, *arguments: str) -> None:
     try:
         command, environment = plan(Request.parse(arguments, Path(jobs)))
     except SocrecError as error:
-        print(error, file=sys.stderr)
+        print(redact(str(error)), file=sys.stderr)
         sys.exit(error.exit_status)
     os.execve(command[0], command, environment)
 

@@ -1,24 +1,47 @@
 """The work folder: frames that are written and read back to cut lineage, and tasks' own files."""
 
-import itertools
 import uuid
+from pathlib import PurePosixPath
 
 from pyspark.sql import DataFrame, SparkSession
 
 from socrec_spark.compat import context_of, is_local, session_folder
 from socrec_spark.errors import SettingsError
 from socrec_spark.storage.paths import Location
+from socrec_spark.storage.reach import check_shared
+from socrec_spark.storage.work import own_folder
 
 
 def _work_root(spark: SparkSession, work_dir: str | None) -> Location:
-    if work_dir is not None:
-        return Location(spark, work_dir)
-    if is_local(spark):
+    if work_dir is None and is_local(spark):
         return Location(spark, f"file:{session_folder(spark)}")
-    root = Location(spark, context_of(spark).getCheckpointDir() or ".socrec-work")
-    if root.scheme == "file" and context_of(spark).getCheckpointDir() is None:
+    named = work_dir or context_of(spark).getCheckpointDir()
+    root = Location(spark, named or ".socrec-work")
+    if root.scheme == "file" and not named:
         raise SettingsError("the join plan needs work_dir: a folder that every executor can reach")
-    return root
+    check_shared(root, f"work_dir {root}")
+    return own_folder(root)
+
+
+class Returned:
+    """The frames that a model has returned, whose files must outlive its `close()`."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._folders: set[str] = set()
+
+    def add(self, frame: DataFrame) -> DataFrame:
+        # Now, since a frame that its owner has cached no longer names its files.
+        self._folders |= {PurePosixPath(file).parent.name for file in frame.inputFiles()}
+        self.count += 1
+        return frame
+
+    def reads(self, folder_name: str) -> bool:
+        return folder_name in self._folders
+
+
+def unique_folder_name() -> str:
+    return f"socrec-{uuid.uuid4().hex}"
 
 
 class Scratch:
@@ -26,15 +49,12 @@ class Scratch:
 
     def __init__(self, spark: SparkSession, work_dir: str | None) -> None:
         self.spark = spark
-        self._folder = _work_root(spark, work_dir) / f"socrec-{uuid.uuid4().hex}"
-        self._folder.mkdir()
-        self._folder.file_system.deleteOnExit(self._folder.hadoop_path)
-        self._numbers = itertools.count()
+        self._root = _work_root(spark, work_dir)
         self._saved: dict[DataFrame, list[Location]] = {}
 
     def save(self, frame: DataFrame, beside: Location | None = None, **options: str) -> DataFrame:
         """`beside` is a folder from `plain_folder`, which is deleted with the frame."""
-        location = self._folder / str(next(self._numbers))
+        location = self._root / unique_folder_name()
         frame.write.options(**options).parquet(str(location))
         saved = self.spark.read.schema(frame.schema).parquet(location.escaped)
         self._saved[saved] = [location, beside] if beside else [location]
@@ -42,12 +62,17 @@ class Scratch:
 
     def plain_folder(self) -> Location | None:
         """A new folder that Python workers can open themselves, if the work folder is such."""
-        if self._folder.local_path is None:
+        if self._root.local_path is None:
             return None
-        folder = self._folder / str(next(self._numbers))
+        folder = self._root / unique_folder_name()
         folder.mkdir()
         return folder
 
     def delete(self, saved: DataFrame) -> None:
         for location in self._saved.pop(saved):
             location.delete()
+
+    def delete_all_but(self, returned: Returned) -> None:
+        for saved, (location, *_) in list(self._saved.items()):
+            if not returned.reads(location.name):
+                self.delete(saved)

@@ -9,6 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from socrec_spark.errors import SettingsError
+from socrec_spark.secrets import holds_options, public_addresses
 
 
 class Settings(BaseModel):
@@ -65,4 +66,8 @@ class Settings(BaseModel):
         if problem["type"] == "missing":
             return f"--{name.replace('_', '-')} is required"
         reason = problem["msg"].removeprefix("Value error, ")
-        return f"{name} = {problem['input']!r}: {reason[:1].lower()}{reason[1:]}"
+        given = problem["input"]
+        # A table, or an entry of one that we pass on, may hold a password.
+        is_private = isinstance(given, Mapping) or holds_options(name.partition(".")[0])
+        shown = "" if is_private else f" = {public_addresses(given)!r}"
+        return f"{name}{shown}: {reason[:1].lower()}{reason[1:]}"

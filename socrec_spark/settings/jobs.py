@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from socrec_spark.errors import SettingsError
+from socrec_spark.secrets import public_address
 from socrec_spark.settings.base import Settings
 from socrec_spark.settings.data import DEFAULT_RELATIONSHIP
 from socrec_spark.settings.engine import EngineSettings
@@ -28,7 +29,8 @@ def _named_paths(given: Any) -> Any:
     is_alone = sum(match is None for match, _ in matches) == 1
     paths: dict[str, str] = {}
     for match, entry in matches:
-        stem = DEFAULT_RELATIONSHIP if is_alone else PurePosixPath(entry).name.partition(".")[0]
+        file = PurePosixPath(public_address(entry)).name
+        stem = DEFAULT_RELATIONSHIP if is_alone else file.partition(".")[0]
         name, path = match.groups() if match else (stem, entry)
         if name in paths:
             raise ValueError(f"two relationships are named {name}; name each as NAME=PATH")
@@ -242,6 +244,15 @@ class ShowJob(InputSettings, SessionSettings):
 
     top: Top = 20
     """How much of the history and of the list to print."""
+
+    interactions: str | None = None
+    """The job's interactions, if they have moved or their URL held a login."""
+
+    options: dict[str, str] = Field(default_factory=dict)
+    """An option that the job read its interactions with, as KEY=VALUE. Reports hold no values."""
+
+    model_path: str | None = None
+    """The job's saved model, if it has moved or its URL held a login."""
 
 
 class DemoJob(SessionSettings):

@@ -4,10 +4,11 @@ import json
 import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from socrec_spark.secrets import redact
-from socrec_spark.storage.atomic import write_json
+from socrec_spark.storage.atomic import json_text, read_whole, writer_of
 from socrec_spark.storage.manifest import Run
 from socrec_spark.storage.paths import Location
 
@@ -29,16 +30,18 @@ class StatusLog:
 
     def __init__(self, folder: Location) -> None:
         self._folder = folder
+        # Kept, so that an attempt can still say how it ended if the JVM ended first.
+        self._writer_of = cache(lambda run_id, name: writer_of(folder / run_id / name))
 
     def write(self, status: dict[str, Any], latest: bool = True) -> None:
         names = [f"{status['attempt']}.json", *([_LATEST] if latest else [])]
         for name in names:
-            write_json(self._folder / status["run_id"] / name, redact(status))
+            self._writer_of(status["run_id"], name)(json_text(redact(status)))
 
     def of(self, run_id: str) -> list[dict[str, Any]]:
         """Oldest first."""
         files = (self._folder / run_id).glob("[0-9]*.json")
-        return [json.loads(file.read_text()) for file in files]
+        return [json.loads(read_whole(file)) for file in files]
 
 
 class Workspace:

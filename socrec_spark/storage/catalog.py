@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 from socrec_spark.errors import SettingsError
 from socrec_spark.storage.atomic import make_durable
 from socrec_spark.storage.attempts import unique_name
+from socrec_spark.storage.output import write_table
 from socrec_spark.storage.paths import Location
 
 _DESCRIPTION = "Published by socrec-spark"
@@ -62,7 +63,7 @@ def publish_table(frame: DataFrame, name: str, folder: Location) -> None:
             )
         in_use = {file.split("/")[-2] for file in old.inputFiles()}
     version = versions / unique_name()
-    frame.write.parquet(str(version))
+    write_table(frame, version)
     make_durable(version)
     if exists:
         spark.sql(f"ALTER TABLE {table} SET LOCATION {_literal(str(version))}")

@@ -4,21 +4,24 @@ import hashlib
 import json
 import uuid
 from collections.abc import Callable
+from importlib import resources
+from importlib.resources.abc import Traversable
 from typing import Any
 
-from socrec_spark.secrets import redact
 from socrec_spark.settings.jobs import JobSettings, OutputSettings, SessionSettings
-from socrec_spark.storage.atomic import write_json
+from socrec_spark.storage.atomic import read_whole, write_json
+from socrec_spark.storage.inputs import is_path, matches_of
 from socrec_spark.storage.output import JOURNAL
 from socrec_spark.storage.paths import Location
 
+_PACKAGE = resources.files("socrec_spark")
 _NO_BEARING_ON_RESULTS = {*SessionSettings.model_fields, *OutputSettings.model_fields}
 
 
 class Journal:
     """JSON values by key, under the job's output until `staged_output` ends well there.
 
-    What was recorded under other settings, or from other input files, is dropped.
+    What was recorded by other code, under other settings or from other input files is dropped.
     """
 
     def __init__(self, target: Location, fingerprint: str) -> None:
@@ -27,16 +30,19 @@ class Journal:
             if other != self._folder:
                 other.delete()
         files = [file for file in self._folder.children() if file.name.endswith(".json")]
-        self._finished: dict[str, Any] = dict(json.loads(file.read_text()) for file in files)
+        self._finished: dict[str, Any] = dict(json.loads(read_whole(file)) for file in files)
         self.resumed = len(self._finished)
 
     @classmethod
     def of(cls, job_folder: Location, settings: JobSettings) -> "Journal":
         """The journal of a running job, given `job.folder` and its settings."""
         spark = job_folder.spark
-        chosen = redact(settings.model_dump(mode="json", exclude=_NO_BEARING_ON_RESULTS))
+        # With the options' values, of which only the digest is stored.
+        chosen = settings.model_dump(mode="json", exclude=_NO_BEARING_ON_RESULTS)
         inputs = [_state_of(job_folder, path) for path in settings.input_paths]
-        fingerprint = _digest([type(settings).__name__, chosen, inputs])
+        fingerprint = _digest(
+            [spark.version, _sources_in(_PACKAGE), type(settings).__name__, chosen, inputs]
+        )
         return cls(Location(spark, settings.output), fingerprint)
 
     def __contains__(self, key: str) -> bool:
@@ -57,15 +63,22 @@ class Journal:
         return self[key]
 
 
+def _sources_in(folder: Traversable) -> dict[str, Any]:
+    """The code itself, since the package's version stays the same between commits."""
+    return {
+        entry.name: _sources_in(entry) if entry.is_dir() else entry.read_text(encoding="utf-8")
+        for entry in folder.iterdir()
+        if entry.name.endswith(".py") or (entry.is_dir() and entry.name != "__pycache__")
+    }
+
+
 def _state_of(anywhere: Location, path: str) -> Any:
-    if path.startswith(("table:", "jdbc:")):
+    if not is_path(path):
         # Nothing tells whether a table has changed, so work on one is never resumed.
         return uuid.uuid4().hex
-    given = Location(anywhere.spark, path)
-    matches = [given] if given.exists() else given.glob()
     files = [
         file
-        for match in matches
+        for match in matches_of(Location(anywhere.spark, path))
         for file in ([match / name for name in match.files()] if match.is_dir() else [match])
     ]
     return [(str(file), file.size(), file.modified()) for file in files]

@@ -13,6 +13,7 @@ from socrec_spark.errors import SocrecError
 from socrec_spark.storage.paths import Location
 
 LEASE_SECONDS = 60.0
+ABANDONED_AFTER_SECONDS = 3600.0
 
 Check = Callable[[], None]
 """Raises if the lock may have passed to someone else. Call it before each decisive step."""
@@ -69,17 +70,18 @@ def _kernel_lock(folder: Path) -> Iterator[Check]:
 
 
 @contextmanager
-def lease(folder: Location) -> Iterator[Check]:
+def lease(folder: Location, prefix: str = "") -> Iterator[Check]:
     """A lock for any store whose listings show every finished write, as HDFS's and S3's do.
 
     Each contender writes a ticket and then lists the folder. Of two at once, at least one sees
     the other and stands back. Tickets expire by the store's clock, so the hosts' need not agree.
+    In a folder that holds other files too, `prefix` starts the tickets' names.
     """
     while True:
-        ticket = folder / uuid.uuid4().hex
+        ticket = folder / f"{prefix}{uuid.uuid4().hex}"
         try:
             with Heartbeat(ticket) as heartbeat:
-                if not _has_rival(ticket):
+                if not _has_rival(ticket, prefix):
                     yield lambda: _check_lease(heartbeat, folder)
                     return
         finally:
@@ -87,8 +89,9 @@ def lease(folder: Location) -> Iterator[Check]:
         time.sleep(random.uniform(0, LEASE_SECONDS / 60))
 
 
-def _has_rival(ticket: Location) -> bool:
-    written = ticket.parent.modification_times()
+def _has_rival(ticket: Location, prefix: str) -> bool:
+    times = ticket.parent.modification_times()
+    written = {name: moment for name, moment in times.items() if name.startswith(prefix)}
     now = written.pop(ticket.name)
     expired = [name for name, moment in written.items() if moment < now - LEASE_SECONDS]
     for name in expired:

@@ -4,13 +4,19 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+import pyarrow.parquet as pq
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, DataFrameReader, Observation
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
-from socrec_spark.errors import InputError, SettingsError
+from socrec_spark.compat import is_local
+from socrec_spark.errors import InputError, SettingsError, SocrecError
+from socrec_spark.storage.inputs import read_through
+from socrec_spark.storage.locks import lease
 from socrec_spark.storage.paths import Location
+from socrec_spark.storage.reach import check_shared
 from socrec_spark.storage.staging import Staging, is_staging
 
 RECORD = "_socrec-files.json"
@@ -19,6 +25,8 @@ RECORD = "_socrec-files.json"
 JOURNAL = "_socrec-journal"
 """Where a long job keeps its finished work. It outlives a failure, and goes with a success."""
 
+# Jobs take turns to look at the folder and to change it.
+_TICKET = "_socrec-lock-"
 _FORMULA = r"^\s*(?![+-]\d+(\.\d+)?\z)[=+\-@]"
 _FORMULA_FOUND = "socrec: formula in CSV"
 _CSV_OPTIONS: dict[str, bool | str] = {
@@ -42,39 +50,62 @@ def staged_output(
     existed = target.exists()
     if existed and not target.is_dir():
         raise SettingsError(f"--output {target} is a file: name a folder")
-    _finish_killed_jobs(target)
-    _replaceable(target, overwrite, inputs, writes)
-    staging = Staging.create(target)
+    staging = None
     try:
+        with lease(target, _TICKET):
+            _finish_killed_jobs(target)
+            _replaceable(target, overwrite, inputs, writes)
+            staging = Staging.create(target)
+        check_shared(staging.folder, f"the output {target}")
         yield staging.result
-        written = [entry.name for entry in staging.result.children()]
-        replaced = _replaceable(target, overwrite, inputs, written)
-        kept = [file for file in _recorded(target) if _entry_of(file) not in replaced]
-        (staging.result / RECORD).write_text(json.dumps([*kept, *staging.result.files()]))
-        staging.seal([*replaced, RECORD])
+        with lease(target, _TICKET) as check:
+            _finish_killed_jobs(target)
+            written = [entry.name for entry in staging.result.children()]
+            replaced = _replaceable(target, overwrite, inputs, written)
+            kept = [file for file in _recorded(target) if _entry_of(file) not in replaced]
+            (staging.result / RECORD).write_text(json.dumps([*kept, *staging.result.files()]))
+            check()
+            staging.seal([*replaced, RECORD])
+            staging.move_into_place()
+            (target / JOURNAL).delete()
+            for abandoned in Staging.all_in(target):
+                abandoned.discard()
     except BaseException:
         # The failure may have taken the JVM with it; the next job tidies up then.
         with suppress(Exception):
-            staging.discard()
+            if staging and not staging.is_whole():
+                staging.discard()
             if not existed and not target.children():
                 target.delete()
         raise
-    staging.move_into_place()
-    (target / JOURNAL).delete()
-    for abandoned in Staging.all_in(target):
-        if not abandoned.is_whole():
-            abandoned.discard()
 
 
-def write_table(frame: DataFrame, location: Location, format: str = "parquet") -> None:
-    """Write a new table as parquet, csv, json or orc.
+def write_table(
+    frame: DataFrame, location: Location, format: str = "parquet", **kinds: Column
+) -> dict[str, int]:
+    """Write a new table as parquet, csv, json or orc. Returns its `rows`, and those of each kind.
 
     Ids are never altered, so CSV is refused for text that a spreadsheet would run as a formula:
     text that starts with `=`, `+`, `-` or `@` and is not a plain number.
     """
-    if format != "csv":
-        frame.write.format(format).save(str(location))
-        return
+    seen = Observation()
+    counts = (F.count_if(holds).alias(kind) for kind, holds in kinds.items())
+    counted = frame.observe(seen, F.count("*").alias("rows"), *counts)
+    if format == "csv":
+        _write_csv(counted, location)
+    else:
+        counted.write.format(format).save(str(location))
+    sent: dict[str, int] = seen.get
+    stored = _rows_stored(location, format, frame.schema)
+    if stored not in (None, sent["rows"]):
+        raise SocrecError(
+            f"{sent['rows']:,} rows were written to {location}, but the driver finds {stored:,} "
+            "there: check that every executor writes to the same file system"
+        )
+    return sent
+
+
+def _write_csv(frame: DataFrame, location: Location) -> None:
     columns = [
         _unless_formula(frame[name]).alias(name) if kind == "string" else frame[name]
         for name, kind in frame.dtypes
@@ -90,10 +121,23 @@ def write_table(frame: DataFrame, location: Location, format: str = "parquet") -
         ) from None
 
 
+def _rows_stored(location: Location, format: str, schema: StructType) -> int | None:
+    """None if it would take a Spark job, and the driver wrote every file itself."""
+    if format == "parquet" and (folder := location.local_path):
+        return sum(pq.read_metadata(part).num_rows for part in folder.glob("[!._]*.parquet"))
+    if is_local(location.spark):
+        return None
+    return _reader(location, format).schema(schema).load(location.escaped).count()
+
+
 def read_written(location: Location, format: str) -> DataFrame:
     """What `write_table` wrote. CSV gives text in every column."""
+    return _reader(location, format).load(location.escaped)
+
+
+def _reader(location: Location, format: str) -> DataFrameReader:
     options = _CSV_OPTIONS | {"multiLine": True} if format == "csv" else {}
-    return location.spark.read.options(**options).format(format).load(location.escaped)
+    return location.spark.read.options(**options).format(format)
 
 
 def _unless_formula(text: Column) -> Column:
@@ -116,14 +160,16 @@ def _replaceable(
 ) -> list[str]:
     """The entries of `target` that must go. Raises if any other is in the way of `writes`."""
     entries = [
-        entry for entry in target.children() if not is_staging(entry) and entry.name != JOURNAL
+        entry
+        for entry in target.children()
+        if not is_staging(entry) and not entry.name.startswith((JOURNAL, _TICKET))
     ]
     if not entries:
         return []
     if not overwrite:
         raise SettingsError(f"{target} is not empty: name another --output, or pass --overwrite")
     recorded = set(_recorded(target))
-    sources = [source for uri in inputs for source in _read_through(Location(target.spark, uri))]
+    sources = [source for uri in inputs for source in read_through(Location(target.spark, uri))]
     needed = set(writes)
     replaceable = []
     for entry in entries:
@@ -136,14 +182,6 @@ def _replaceable(
         elif entry.name in needed and files:
             raise _not_ours(target / min(files - recorded))
     return replaceable
-
-
-def _read_through(given: Location) -> Iterator[Location]:
-    """Every place that reading `given` may touch: its matches, and the links inside them."""
-    for match in {given, *given.glob()}:
-        yield match
-        if folder := match.local_path:
-            yield from (Location(given.spark, p) for p in folder.rglob("*") if p.is_symlink())
 
 
 def _files_of(entry: Location) -> set[str]:

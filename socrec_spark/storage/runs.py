@@ -17,17 +17,18 @@ from socrec_spark.errors import (
     InputError,
     SettingsError,
     SocrecError,
+    Stopped,
+    first_cause,
     without_java_trace,
 )
-from socrec_spark.secrets import redact
-from socrec_spark.storage.atomic import make_durable, write_atomically, write_json
+from socrec_spark.secrets import redact, redact_message
+from socrec_spark.storage.atomic import make_durable, read_whole, write_atomically, write_json
 from socrec_spark.storage.attempts import Attempt, StatusLog, Workspace, timestamp, unique_name
 from socrec_spark.storage.catalog import publish_table
-from socrec_spark.storage.locks import Check, Heartbeat, exclusive
+from socrec_spark.storage.locks import ABANDONED_AFTER_SECONDS, Check, Heartbeat, exclusive
 from socrec_spark.storage.manifest import MANIFEST, RUN_ID, Run, check_run_id
 from socrec_spark.storage.paths import Location
-
-ABANDONED_AFTER_SECONDS = 3600.0
+from socrec_spark.storage.reach import check_shared
 
 
 def read_current(spark: SparkSession, uri: str, table: str = "recommendations") -> DataFrame:
@@ -54,7 +55,7 @@ class RunStore:
 
     def current(self) -> Run | None:
         try:
-            run_id = self._pointer.read_text().strip()
+            run_id = read_whole(self._pointer).strip()
         except FileNotFoundError:
             return None
         return Run.at(self._runs / run_id) if RUN_ID.fullmatch(run_id) else None
@@ -78,25 +79,27 @@ class RunStore:
         try:
             with Heartbeat(attempt.workspace.heartbeat):
                 attempt.workspace.reserve_room()
+                check_shared(attempt.workspace.folder, f"--output {self.root}")
                 self._take_up_earlier_work(attempt)
                 yield attempt
                 attempt.status |= {"outcome": self._publish(attempt), "exit_status": 0}
             # Its claim would keep the parent from being pruned.
             attempt.workspace.discard()
             afterwards()
-        except BaseException as error:
+            self._end(attempt)
+        except BaseException as last:
+            error = first_cause(last)
             if attempt.outcome != "running":
                 attempt.status["failed_after"] = attempt.outcome
             attempt.status |= {
                 "outcome": "refused" if isinstance(error, GateError) else "failed",
-                "exit_status": error.exit_status if isinstance(error, SocrecError) else 1,
-                "error": without_java_trace(error) or type(error).__name__,
+                "exit_status": error.exit_status if isinstance(error, SocrecError | Stopped) else 1,
+                "error": without_java_trace(redact_message(str(error))) or type(error).__name__,
             }
             # The store may be what failed, and the first error is the one to report.
             with suppress(Exception):
                 self._end(attempt)
             raise
-        self._end(attempt)
 
     def prune(self, keep: int) -> list[str]:
         """Remove the runs older than the newest `keep`, unless in use. Returns their ids."""
@@ -136,6 +139,7 @@ class RunStore:
 
     def publish_table(self, name: str) -> None:
         """Make the catalog table `name` show the current run's lists."""
+        check_shared(self._private, f"--output {self.root}")
         with self._locked():
             lists = read_current(self.root.spark, str(self.root))
             publish_table(lists, name, self._tables)
@@ -153,6 +157,9 @@ class RunStore:
         with self._locked():
             self._sweep_abandoned()
             current = self.current()
+            if current and not self._pointer.read_text():
+                # A job was killed while it rewrote the file in place.
+                write_atomically(self._pointer, current.id)
             parent = current if current and not current.damaged_files() else None
             # A retry keeps its run's place, so last night's cannot displace tonight's.
             earlier = [status["order"] for status in self.statuses.of(run_id)]
@@ -224,8 +231,10 @@ class RunStore:
 
     def _end(self, attempt: Attempt) -> None:
         # In this order, because on a full disk the status needs the room.
-        attempt.workspace.discard()
-        self.statuses.write(attempt.status | {"finished": timestamp(), "facts": attempt.facts})
+        try:
+            attempt.workspace.discard()
+        finally:
+            self.statuses.write(attempt.status | {"finished": timestamp(), "facts": attempt.facts})
 
     def _previous(self) -> Run:
         current = self.current()

@@ -5,7 +5,7 @@ import pytest
 
 from socrec_spark.app.console import console
 from socrec_spark.recorder import Recorder, log
-from socrec_spark.secrets import redact
+from socrec_spark.secrets import redact, redact_message, withholding
 
 
 def work():
@@ -22,7 +22,7 @@ def test_piped_text_is_plain_and_sparse(capsys):
     assert capsys.readouterr() == (
         "",
         "fit [/bold]\nsweep 25/100\nsweep 50/100\nsweep 75/100\nsweep 100/100\n"
-        "warning: cannot read s3a://***@bucket/[red]\\x1b[2J\n",
+        "warning: cannot read s3a://bucket/[red]\\x1b[2J\n",
     )
     assert not log.handlers
 
@@ -50,28 +50,27 @@ def test_a_terminal_shows_users_text_as_it_is(capsys, monkeypatch):
         print("result")
     shown = capsys.readouterr()
     assert shown.out == "result\n"
-    assert "fit [/bold]" in shown.err and "s3a://***@bucket/[red]" in shown.err
+    assert "fit [/bold]" in shown.err and "s3a://bucket/[red]" in shown.err
 
 
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        ("s3a://AKIA:ab/c+d@bucket/x", "s3a://***@bucket/x"),
-        ("at https://tok3n@host/x now", "at https://***@host/x now"),
-        ("postgresql://me:p@ss@db:5432/x", "postgresql://***@db:5432/x"),
-        ("https://h/x?sv=1&sig=abc%3D&se=2", "https://h/x?sv=1&sig=***&se=2"),
+        ("s3a://AKIA:ab/c+d@bucket/x", "s3a://bucket/x"),
+        ("at https://tok3n@host/x now", "at https://host/x now"),
+        ("(see 'https://h/x?sv=1&sig=abc%3D&se=2').", "(see 'https://h/x')."),
         (
-            "https://h/x?X-Amz-Credential=a&X-Amz-Signature=b",
-            "https://h/x?X-Amz-Credential=***&X-Amz-Signature=***",
+            "no driver for jdbc:teradata://h/USER=u,PASSWORD=p: sorry",
+            "no driver for jdbc:teradata://h: sorry",
         ),
-        ("jdbc:sqlserver://h;user=a;password={x;y}", "jdbc:sqlserver://h;user=a;password=***"),
-        ("jdbc:oracle:thin:me/pw@h:1521/x", "jdbc:oracle:thin:***@h:1521/x"),
-        ("fs.s3a.secret.key=abc", "fs.s3a.secret.key=***"),
-        ("password = 'a b': wrong", "password = ***: wrong"),
-        ("{'api_key': 'abc', 'rank': 5}", "{'api_key': ***, 'rank': 5}"),
+        (
+            "jdbc:sqlserver://h:1433;password={x;y}, ftp://me:pw@h",
+            "jdbc:sqlserver://h:1433, ftp://h",
+        ),
+        ("url=jdbc:oracle:thin:me/pw@h:1521/x", "url=jdbc:oracle:thin:@h:1521/x"),
     ],
 )
-def test_secrets_leave_text(given, expected):
+def test_a_url_in_a_text_loses_its_secrets(given, expected):
     assert redact(given) == expected
 
 
@@ -83,11 +82,25 @@ def test_ordinary_text_is_left_alone(text):
 
 
 def test_secrets_leave_nested_data():
-    given = {
-        "spark": {"fs.s3a.access.key": "a", "fs.azure.account.key.x.example": "b", "key": "c"},
-        "social": ("ftp://me:pw@h/x", 3, None),
+    given = {"social": ("ftp://me:pw@h/x", 3, None), "ftp://me:pw@h/x": {"rank": 5}}
+    assert redact(given) == {"social": ["ftp://h/x", 3, None], "ftp://h/x": {"rank": 5}}
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("bad key 'two words'", "bad key '<OAuthPvtKey>'"),
+        ("at jdbc:db2://h/db:password=open sesame;ssl=true; now", "at jdbc:db2://h/db now"),
+        ("open sesame is wrong for db", "*** is wrong for db"),
+        ("login as key:s3cr3t failed", "login as key:*** failed"),
+        ("it is true of 1 row in two wordsmiths", "it is true of 1 row in two wordsmiths"),
+    ],
+)
+def test_a_message_repeats_no_value_that_the_job_was_given(said, shown):
+    settings = {
+        "social": ("jdbc:db2://h/db:password=open sesame;ssl=true;", "s3a://key:s3cr3t@bucket"),
+        "social_options": {"OAuthPvtKey": "two words", "header": "true", "partitions": "1"},
     }
-    assert redact(given) == {
-        "spark": {"fs.s3a.access.key": "***", "fs.azure.account.key.x.example": "***", "key": "c"},
-        "social": ["ftp://***@h/x", 3, None],
-    }
+    with withholding(settings):
+        assert redact_message(said) == shown
+    assert redact_message("two words") == "two words"

@@ -1,7 +1,9 @@
+import os
 import shutil
 import subprocess
 import sys
 import tarfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -41,9 +43,9 @@ class Checkout:
     def install_java(self, version):
         self.install("java", f"#!/bin/sh\necho 'openjdk version \"{version}\"' >&2\n")
 
-    def run(self, script, *arguments):
+    def run(self, script, *arguments, **variables):
         self.calls.write_text("")
-        environment = {"PATH": str(self.tools), "CALLS": str(self.calls)}
+        environment = {"PATH": str(self.tools), "CALLS": str(self.calls), **variables}
         command = [self.root / script, *arguments]
         return subprocess.run(command, env=environment, capture_output=True, text=True)
 
@@ -51,7 +53,13 @@ class Checkout:
 @pytest.mark.parametrize("script", ["demo.sh", "test.sh", "spark-submit.sh"])
 @pytest.mark.parametrize(
     ("java", "complaint"),
-    [(None, "No Java"), ("1.8.0", "Java 8 is too old"), ("25", "too new"), ("17.0.2", "No Python")],
+    [
+        (None, "No Java"),
+        ("1.8.0", "Java 8 is too old"),
+        ("11.0.2", "too old for Spark 4.1"),
+        ("25", "too new"),
+        ("17.0.2", "No Python"),
+    ],
 )
 def test_a_missing_tool_gets_one_line_before_any_set_up(tmp_path, script, java, complaint):
     checkout = Checkout(tmp_path)
@@ -62,6 +70,30 @@ def test_a_missing_tool_gets_one_line_before_any_set_up(tmp_path, script, java, 
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1 and complaint in line and "install" in line
     assert not (checkout.root / ".venv").exists()
+
+
+def test_java_11_is_left_to_the_spark_in_spark_home(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.install_java("11.0.2")
+    checkout.install("python3", RECORDING_PYTHON)
+    assert checkout.run("spark-submit.sh", "links", SPARK_HOME="/opt/spark").returncode == 0
+    assert "socrec_spark.app.submit" in checkout.calls.read_text()
+
+
+def test_ci_fails_without_the_data_sets(tmp_path):
+    checkout = Checkout(tmp_path)
+    shutil.copytree(ROOT / ".ci", checkout.root / ".ci")
+    done = checkout.run(".ci/run")
+    assert done.returncode == 1 and "SOCREC_DATA" in done.stderr
+
+
+@pytest.mark.parametrize(("options", "status"), [([], 0), (["--no-skips"], 1)])
+def test_a_skipped_real_data_test_fails_only_on_request(options, status):
+    environment = {name: value for name, value in os.environ.items() if name != "SOCREC_DATA"}
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *options]
+    command += ["tests/refreshing/test_job_files.py"]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == status and "SOCREC_DATA does not name" in done.stdout
 
 
 def test_the_environment_is_reused_until_the_lock_changes(tmp_path):
@@ -128,6 +160,16 @@ def test_the_clusters_defaults_count_and_libraries_may_stay_home(submit, tmp_pat
     with tarfile.open(*(tmp_path / "cache").iterdir()) as code:
         assert "socrec_spark/app/submit.py" in code.getnames()
         assert b'exec /opt/ml/python "$@"' in code.extractfile("python").read()
+
+
+def test_packed_libraries_supply_distutils_where_python_has_none(tmp_path, monkeypatch):
+    setuptools = {"setuptools": metadata.distribution("setuptools")}
+    monkeypatch.setattr(packing, "CACHE", tmp_path)
+    monkeypatch.setattr(packing, "_requirements_of", lambda _: setuptools)
+    subprocess.run(["tar", "xf", packing.pack_libraries()], cwd=tmp_path, check=True)
+    script = "import distutils.version as v; print(v.LooseVersion('15.0') > '4.0', v.__file__)"
+    found = subprocess.check_output([sys.executable, "-S", "-c", script], cwd=tmp_path, text=True)
+    assert found.split() == ["True", str(tmp_path / "distutils" / "version.py")]
 
 
 def test_code_is_packed_again_only_when_it_changes(tmp_path, monkeypatch):

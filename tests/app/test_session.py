@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,10 @@ import pytest
 from socrec_spark import machine
 from socrec_spark.app import jvm
 from socrec_spark.app.session import start_session
+from socrec_spark.app.submit import Request, plan
 from socrec_spark.errors import SettingsError, SocrecError
+from tests.refreshing.drivers import run_to_the_end
+from tests.refreshing.nightly import socrec
 
 ROOT = Path(__file__).parents[2]
 JOB = """
@@ -82,20 +86,80 @@ def test_spark_connect_is_refused(monkeypatch):
         start_session("job", None, {})
 
 
+def install_java(home, version):
+    java = home / "bin" / "java"
+    java.parent.mkdir()
+    java.write_text(f"#!/bin/sh\necho 'openjdk version \"{version}\"' >&2\n")
+    java.chmod(0o755)
+
+
 @pytest.mark.parametrize(
     ("version", "complaint"),
-    [(None, "no Java"), ("1.8.0_392", "Java 8 is too old"), ("25", "Java 25 is too new")],
+    [
+        (None, "no Java"),
+        ("1.8.0_392", "Java 8 is too old"),
+        ("11.0.2", "Java 11 is too old"),
+        ("25", "Java 25 is too new"),
+    ],
 )
 def test_an_unusable_java_gets_one_line(tmp_path, monkeypatch, version, complaint):
     if version:
-        java = tmp_path / "bin" / "java"
-        java.parent.mkdir()
-        java.write_text(f"#!/bin/sh\necho 'openjdk version \"{version}\"' >&2\n")
-        java.chmod(0o755)
+        install_java(tmp_path, version)
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
-    monkeypatch.setattr(machine, "newest_java", lambda: 21)
     with pytest.raises(SocrecError, match=rf"^{complaint}.*install Java 21.*$"):
-        machine.check_java()
+        machine.check_java((4, 1))
+
+
+@pytest.fixture
+def other_spark_home(tmp_path, monkeypatch):
+    """Makes SPARK_HOME look like that of a given Spark."""
+
+    def install(version):
+        (tmp_path / "jars").mkdir()
+        (tmp_path / "jars" / f"spark-core_2.12-{version}.jar").touch()
+        monkeypatch.setenv("SPARK_HOME", str(tmp_path))
+
+    return install
+
+
+def test_spark_3_5_is_submitted_on_java_11(tmp_path, monkeypatch, other_spark_home):
+    other_spark_home("3.5.1-amzn-0")
+    install_java(tmp_path, "11.0.2")
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    command, _ = plan(Request.parse(["--master", "local", "job.py"], tmp_path))
+    assert command[0] == str(tmp_path / "bin" / "spark-submit")
+
+
+def test_another_versions_spark_home_gets_one_line(tmp_path, other_spark_home):
+    other_spark_home("3.4.4")
+    command = [sys.executable, "-m", "socrec_spark", "generate", "--output", tmp_path / "out"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert re.search(r"holds Spark 3\.4, but .* unset SPARK_HOME", done.stderr.splitlines()[-1])
+
+
+@pytest.mark.slow
+def test_a_remote_config_sets_the_heap_and_512m_is_enough(tmp_path):
+    (tmp_path / "job.toml").write_text('[spark]\nspark.driver.memory = "512m"\n')
+    script = """
+import sys
+from pyspark import SparkContext
+from socrec_spark.app.cli import socrec
+socrec.main(sys.argv[1:], standalone_mode=False)
+print(SparkContext._jvm.Runtime.getRuntime().maxMemory() >> 20)
+"""
+    (tmp_path / "friends.txt").write_text("1 2\n2 3\n")
+    printed = run_to_the_end(
+        *(sys.executable, "-c", script, "links", "--config", f"file:{tmp_path}/job.toml"),
+        *("--social", tmp_path / "friends.txt", "--output", tmp_path / "out"),
+    )
+    assert "links: 2 rows" in printed
+    assert 450 <= int(printed.split()[-1]) <= 512
+
+
+def test_a_missing_remote_config_is_named(spark, tmp_path, capsys):
+    assert socrec("links", "--config", f"file:{tmp_path}/none.toml") == 2
+    assert "none.toml: no such file" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,11 @@
 
 import json
 import os
-import signal
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 ROOT = Path(__file__).parents[2]
 # Tiny jobs never repay the optimising compiler's time.
@@ -20,7 +21,7 @@ def run_to_the_end(*command, cwd=ROOT, env=None):
 
 
 class Driver:
-    """A job with `--log-format json`, and its JVM, in a process group of their own."""
+    """A job with `--log-format json`, in a process group of its own."""
 
     def __init__(self, command, env):
         self.lines = []
@@ -46,9 +47,20 @@ class Driver:
         assert self.process.wait() == 0, "".join(self.lines[-60:])
         return "".join(self.lines)
 
+    def signal(self, number):
+        """Signal the whole group, as a terminal or a scheduler does. Returns the exit status."""
+        os.killpg(self.process.pid, number)
+        self.lines += self.process.stdout
+        return self.process.wait()
+
     def kill(self):
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        """As a power cut: neither the job nor its JVM gets to tidy up."""
+        job = psutil.Process(self.process.pid)
+        # The job is stopped first, so that it cannot answer its JVM's death.
+        job.suspend()
+        for member in [*job.children(recursive=True), job]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
         return self.process.wait()
 
 

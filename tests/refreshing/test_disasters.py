@@ -1,5 +1,6 @@
 """After each real failure, CURRENT names a whole run and the next run succeeds."""
 
+import json
 import os
 import shutil
 import signal
@@ -7,15 +8,15 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from socrec_spark import InputError, read_current
+from socrec_spark.engine.scratch import Scratch
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.runs import RunStore
 from tests.refreshing.drivers import QUICK_JVM, driver
 from tests.refreshing.nightly import SMALL_MODEL, Nightly, socrec
-
-pytestmark = pytest.mark.heavy
 
 PHASES = ("read", "clean", "warm start", "pfnf", "fit", "validate", "score", "write", "check")
 OWN_JVM = ("--spark", f"spark.driver.extraJavaOptions={QUICK_JVM}")
@@ -29,8 +30,8 @@ def served_run(spark, nightly):
     return run.id
 
 
-def own_process(nightly, run_id):
-    arguments = nightly.arguments(run_id, *SMALL_MODEL, *OWN_JVM)
+def own_process(nightly, run_id, *options):
+    arguments = nightly.arguments(run_id, *SMALL_MODEL, *OWN_JVM, *options)
     # A killed job cannot tidy its temporary files away.
     scratch = {"TMPDIR": str(nightly.folder), "SPARK_LOCAL_DIRS": str(nightly.folder)}
     return driver([sys.executable, "-m", "socrec_spark", *arguments], os.environ | scratch)
@@ -43,20 +44,72 @@ def nightly(spark, tmp_path):
     return nightly
 
 
+def in_phase(name):
+    return lambda entry: entry.get("phase") == name
+
+
+@pytest.mark.slow
+def test_a_later_job_clears_a_killed_jobs_work_folder_and_no_live_one(spark, nightly):
+    work = nightly.folder / "work"
+    as_tasks = ("--work-dir", work, "--set", "local_threads=false")
+    with own_process(nightly, "killed", *as_tasks) as job:
+        job.wait_for(in_phase("fit"))
+        job.process.send_signal(signal.SIGSTOP)
+        (left,) = work.iterdir()
+        # However long a live job has been silent.
+        for file in left.iterdir():
+            os.utime(file, (0, 0))
+        Scratch(spark, str(work))
+        assert left.exists()
+        assert job.kill() == -signal.SIGKILL
+    assert served_run(spark, nightly) == "first" and left.exists()
+    with own_process(nightly, "next", *as_tasks) as job:
+        job.finish()
+    assert served_run(spark, nightly) == "next" and not left.exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("number", "exit_status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_during_a_spark_job(spark, nightly, number, exit_status):
+    # The join plan runs one Spark job after another.
+    with own_process(nightly, "stopped", "--plan", "join") as job:
+        job.wait_for(in_phase("clean"))
+        time.sleep(0.5)
+        assert job.signal(number) == exit_status
+    assert [json.loads(line) for line in job.lines][-1]["message"] == f"stopped by {number.name}"
+    status = nightly.status("stopped")
+    assert (status["outcome"], status["exit_status"]) == ("failed", exit_status)
+    assert served_run(spark, nightly) == "first"
+    assert not list((nightly.output / "_socrec" / "work").iterdir())
+
+
+@pytest.mark.slow
+def test_a_refresh_whose_jvm_ends_first_still_writes_its_status(nightly):
+    with own_process(nightly, "stopped", "--plan", "join") as job:
+        job.wait_for(in_phase("clean"))
+        (jvm,) = psutil.Process(job.process.pid).children()
+        jvm.terminate()
+        assert "Traceback" not in job.process.stdout.read()
+        assert job.process.wait() == 1
+    assert nightly.status("stopped")["outcome"] == "failed"
+
+
+@pytest.mark.heavy
 @pytest.mark.parametrize("phase", PHASES)
 def test_a_driver_killed_before_it_publishes(spark, nightly, phase):
     with own_process(nightly, "killed") as job:
-        job.wait_for(lambda entry: entry.get("phase") == phase)
+        job.wait_for(in_phase(phase))
         assert job.kill() == -signal.SIGKILL
     assert served_run(spark, nightly) == "first"
     assert nightly.refresh("next", *SMALL_MODEL) == 0
     assert served_run(spark, nightly) == "next"
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("sign", ["", "manifest.json"], ids=["moved in", "manifest written"])
 def test_a_driver_killed_while_it_publishes(spark, nightly, sign):
     with own_process(nightly, "killed") as job:
-        job.wait_for(lambda entry: entry.get("phase") == "publish")
+        job.wait_for(in_phase("publish"))
         while not (nightly.run("killed") / sign).exists():
             assert job.process.poll() is None
             time.sleep(0.0005)
@@ -79,6 +132,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.heavy
 def test_a_full_disk(spark, small_disk, tmp_path, capsys):
     nightly = Nightly(tmp_path, small_disk / "store")
     assert nightly.refresh("first", *SMALL_MODEL) == 0
@@ -97,6 +151,7 @@ def test_a_full_disk(spark, small_disk, tmp_path, capsys):
     assert served_run(spark, nightly) == "next"
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("table", ["recommendations", "model/item-factors"])
 def test_a_missing_part_file_of_the_current_run(spark, nightly, table):
     assert nightly.refresh("damaged", *SMALL_MODEL) == 0
@@ -115,6 +170,7 @@ def test_a_missing_part_file_of_the_current_run(spark, nightly, table):
     assert served_run(spark, nightly) == "first"
 
 
+@pytest.mark.heavy
 def test_a_missing_part_file_of_the_input(spark, nightly):
     parts = nightly.folder / "parts"
     ratings = spark.read.csv(str(nightly.folder / "ratings.csv"), header=True, inferSchema=True)

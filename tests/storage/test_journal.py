@@ -1,5 +1,9 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
+import socrec_spark
 from socrec_spark.settings.jobs import LinksJob
 from socrec_spark.storage.journal import Journal
 from socrec_spark.storage.output import RECORD, staged_output
@@ -63,3 +67,23 @@ def test_work_on_a_table_is_never_resumed(job):
     with pytest.raises(Stopped):
         job(stop=True, social="table:friends")
     assert job(social="table:friends") == ["a", "b"]
+
+
+@pytest.mark.parametrize("option", ["pathGlobFilter", "password"])
+def test_a_changed_option_starts_again_and_is_not_stored(job, tmp_path, option):
+    with pytest.raises(Stopped):
+        job(stop=True, social_options={option: "first-value"})
+    (entry,) = (tmp_path / "out").rglob("*.json")
+    assert "first-value" not in f"{entry} {entry.read_text()}"
+    assert job(social_options={option: "second-value"}) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("change", "computed"), [("", ["b"]), ("\nSTRENGTH = 2\n", ["a", "b"])])
+def test_an_upgrade_starts_again(job, tmp_path, monkeypatch, change, computed):
+    with pytest.raises(Stopped):
+        job(stop=True)
+    installed = shutil.copytree(Path(socrec_spark.__file__).parent, tmp_path / "installed")
+    with (installed / "models" / "priors.py").open("a") as source:
+        source.write(change)
+    monkeypatch.setattr("socrec_spark.storage.journal._PACKAGE", installed, raising=False)
+    assert job() == computed

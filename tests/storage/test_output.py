@@ -1,6 +1,9 @@
 import csv
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
+from pyspark.sql import DataFrameWriter
 from pyspark.sql import functions as F
 
 from socrec_spark.errors import InputError, SettingsError, SocrecError
@@ -74,6 +77,14 @@ def test_an_input_is_never_replaced(out, tmp_path, given):
     assert content(out) == {"links/part-a": "a", "report.json": "a"}
 
 
+@pytest.mark.parametrize("name", ["l*", "link?", "[l"])
+def test_an_inputs_own_name_is_no_glob(out, name):
+    job(out, "a")
+    (out / name).write_text("mine")
+    job(out, "b", inputs=[str(out / name)])
+    assert content(out) == {name: "mine", "links/part-b": "b", "report.json": "b"}
+
+
 def test_an_input_beside_the_result_is_kept_and_is_still_ours(out):
     job(out, "a", table="model")
     job(out, "b", inputs=[str(out / "model")])
@@ -117,6 +128,52 @@ def test_a_job_killed_while_swapping_is_finished_by_the_next(out, monkeypatch, r
     with pytest.raises(SettingsError, match="not empty"):
         job(out, "c", overwrite=False)
     assert content(out) == {"links/part-b": "b", "report.json": "b"}
+
+
+def test_a_job_that_starts_during_anothers_swap_waits(out, monkeypatch):
+    job(out, "a")
+    rename, has_begun = Location.rename, Event()
+
+    def second_job():
+        with staged_output(out, True, []):
+            has_begun.set()
+            raise Killed
+
+    def start_the_second_job(source, target):
+        monkeypatch.setattr(Location, "rename", rename)
+        started.append(pool.submit(second_job))
+        assert not has_begun.wait(1.5)
+        rename(source, target)
+
+    with ThreadPoolExecutor() as pool:
+        started = []
+        monkeypatch.setattr(Location, "rename", start_the_second_job)
+        job(out, "b")
+    assert isinstance(started[0].exception(), Killed)
+    assert content(out) == {"links/part-b": "b", "report.json": "b"}
+
+
+@pytest.mark.parametrize("format", ["parquet", "csv", "json", "orc"])
+def test_a_result_that_lacks_rows_replaces_nothing(spark, out, monkeypatch, format):
+    monkeypatch.setattr("socrec_spark.storage.output.is_local", lambda _: False, raising=False)
+    rows = spark.range(6, numPartitions=2).selectExpr("id user", "'two\\nlines' item")
+    with staged_output(out, True, []) as staging:
+        write_table(rows, staging / "links", format)
+        write_table(rows.where("false"), staging / "none", format)
+    before = out.files()
+
+    method = "csv" if format == "csv" else "save"
+    write = getattr(DataFrameWriter, method)
+
+    def write_and_lose_a_part(writer, path):
+        write(writer, path)
+        Location(spark, path).glob("part-*")[0].delete()
+
+    monkeypatch.setattr(DataFrameWriter, method, write_and_lose_a_part)
+    complaint = pytest.raises(SocrecError, match=r"6 rows were written .* finds 3")
+    with complaint, staged_output(out, True, []) as staging:
+        write_table(rows, staging / "links", format)
+    assert out.files() == before
 
 
 def test_an_overtaken_job_does_not_publish_half_a_result(out):

@@ -2,6 +2,7 @@ import json
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -62,7 +63,7 @@ def test_manifests_come_in_order_with_parents_and_facts(store):
             write(attempt)
             attempt.facts |= {"rows": 1, "input": "ftp://me:pw@h/x"}
     assert [(run.id, run.parent) for run in store.runs()] == [("z", None), ("y", "z")]
-    assert store.current().facts == {"rows": 1, "input": "ftp://***@h/x"}
+    assert store.current().facts == {"rows": 1, "input": "ftp://h/x"}
     assert store.current().files == {PART: 1}
 
 
@@ -112,16 +113,17 @@ def test_runs_at_once_leave_whole_runs_and_the_newest_current(store):
 @pytest.mark.parametrize("dies_writing", ["b", "manifest.json", "CURRENT"])
 def test_a_kill_while_publishing_leaves_the_old_run_current(store, monkeypatch, dies_writing):
     refresh(store, "a")
-    write_text = Location.write_text
+    write_text = Path.write_text
 
-    def write_or_die(file, text):
+    def write_or_die(file, text, **options):
         if file.name.startswith(f".{dies_writing}."):
             write_text(file, text[:1])
             raise Killed
-        write_text(file, text)
+        write_text(file, text, **options)
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(Location, "write_text", write_or_die)
+        patch.setattr(Path, "write_text", write_or_die)
+        patch.setattr(Path, "unlink", lambda self, missing_ok: None)
         patch.setattr(Location, "delete", lambda self: None)
         refresh(store, "b")
     assert served(store) == "a"

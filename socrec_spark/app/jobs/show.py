@@ -5,12 +5,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark import schema
-from socrec_spark.app.job import REPORT, session_for
+from socrec_spark.app.console import printable
+from socrec_spark.app.job import REPORT, SHORTENED, session_for
 from socrec_spark.data.cleaning import as_text, clean_interactions
 from socrec_spark.data.reading import read_table
-from socrec_spark.errors import InputError
+from socrec_spark.errors import InputError, SettingsError
 from socrec_spark.models.saving import MODEL, Saved
 from socrec_spark.reports.tables import Heading, Table
+from socrec_spark.secrets import HIDDEN, public_address, redact_message
 from socrec_spark.settings.base import Settings
 from socrec_spark.settings.data import DataSettings
 from socrec_spark.settings.jobs import Inputs, ShowJob
@@ -36,11 +38,18 @@ def run(settings: ShowJob) -> str:
     listed = lists.select(
         F.col("rank").cast("int"), "item", F.col("score").cast("double"), "source"
     ).take(settings.top)
-    history = _of_user(_interactions(folder, report), settings.user).orderBy(
-        F.desc("value"), "item"
-    )
-    had = history.select("item", "value").collect()
+    try:
+        history = _of_user(_interactions(folder, report, settings), settings.user)
+        had = history.orderBy(F.desc("value"), "item").select("item", "value").collect()
+        why_no_history = None
+    except (InputError, SettingsError) as error:
+        had, why_no_history = [], redact_message(str(error))
     if not listed and not had:
+        if why_no_history:
+            raise InputError(
+                f"{settings.folder} has no list for user {settings.user}, and no history: "
+                f"{why_no_history}"
+            )
         raise InputError(f"{settings.folder} knows no user {settings.user}")
     shown = had[: settings.top]
     names: dict[str, str] = {}
@@ -66,7 +75,10 @@ def run(settings: ShowJob) -> str:
             f"List for user {settings.user}",
         ),
     )
-    return "\n\n".join(table.to_text() for table in tables)
+    history_text, list_text = (table.to_text() for table in tables)
+    if why_no_history:
+        history_text = printable(f"No history of user {settings.user}: {why_no_history}")
+    return f"{history_text}\n\n{list_text}"
 
 
 def _settings(group: type[Group], given: dict[str, Any]) -> Group:
@@ -77,21 +89,35 @@ def _of_user(rows: DataFrame, user: str) -> DataFrame:
     return rows.where(as_text(rows, "user") == user).withColumn("item", as_text(rows, "item"))
 
 
-def _interactions(folder: Location, report: dict[str, Any]) -> DataFrame:
+def _interactions(folder: Location, report: dict[str, Any], settings: ShowJob) -> DataFrame:
     """From the model if there is one, and else from where the job read them."""
     inputs, given = report.get("inputs", {}), report["settings"]
     if (folder / MODEL).exists():
         return Saved.read(folder).tables["interactions"]
     found = []
     if "interactions" in inputs:
-        reading, meaning = _settings(Inputs, given), _settings(DataSettings, given)
-        events = read_table(
-            folder.spark,
-            reading.source("interactions", inputs["interactions"]),
-            schema.INTERACTIONS,
-        )
+        path = settings.interactions or _whole_address(report, "interactions", "--interactions")
+        options = given.get("options", {}) | settings.options
+        if missing := [name for name, value in options.items() if HIDDEN in value]:
+            wanted = " ".join(f"--options {name}=…" for name in missing)
+            raise InputError(f"the report holds no values of the reader's options; pass {wanted}")
+        reading = _settings(Inputs, given | {"options": options})
+        events = read_table(folder.spark, reading.source("interactions", path), schema.INTERACTIONS)
+        meaning = _settings(DataSettings, given)
         found.append(clean_interactions(events, meaning).edges.toDF("user", "item", "value"))
     if MODEL in inputs:
-        saved = Saved.read(Location(folder.spark, inputs[MODEL])).tables["interactions"]
+        path = settings.model_path or _whole_address(report, MODEL, "--model-path")
+        saved = Saved.read(Location(folder.spark, path)).tables["interactions"]
         found.append(saved.join(found[0], "user", "anti") if found else saved)
     return found[0].union(found[1]) if len(found) > 1 else found[0]
+
+
+def _whole_address(report: dict[str, Any], label: str, flag: str) -> str:
+    """A login that lacks its password must not be tried: it may lock the account."""
+    address: str = report["inputs"][label]
+    if label in report.get(SHORTENED, []) or HIDDEN in address:
+        raise InputError(
+            f"the report holds only a part of the URL {public_address(address)}; "
+            f"pass all of it as {flag}"
+        )
+    return address

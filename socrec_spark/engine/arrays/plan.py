@@ -21,6 +21,7 @@ from socrec_spark.engine.arrays.tables import ArrayTable, Home
 from socrec_spark.engine.arrays.vectors import ArrayVectors
 from socrec_spark.engine.plan import Edges, Plan
 from socrec_spark.engine.scorer import Scorer, Selection, Tier
+from socrec_spark.engine.scratch import Returned
 from socrec_spark.engine.spaces import Space
 from socrec_spark.engine.tables import Table
 from socrec_spark.kernels import scoring
@@ -84,8 +85,8 @@ class ArrayPlan(Plan):
     def sides(self, problem: Problem) -> ArraySides:
         return ArraySides(self._home, problem)
 
-    def close(self) -> None:
-        self._home.runner.close()
+    def close(self, returned: Returned | None = None) -> None:
+        self._home.runner.close(returned)
 
     def _lists(
         self, first: Tier, later: Iterable[Tier], selection: Selection, length: int

@@ -1,7 +1,7 @@
 """Where the kernels run: on executors, or on the driver's threads when it is the only executor."""
 
 import itertools
-import uuid
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from socrec_spark.compat import context_of, session_folder
 from socrec_spark.engine.arrays.sharing import Broadcast, Filed, Handle
+from socrec_spark.engine.scratch import Returned, unique_folder_name
 from socrec_spark.engine.worker import quiet_worker
 
 Result = TypeVar("Result")
@@ -49,7 +50,8 @@ class Runner(ABC):
     ) -> DataFrame: ...
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self, returned: Returned | None = None) -> None:
+        """Release the broadcasts. Given all frames that are still in use, delete other files."""
 
     def once(self, task: Callable[..., Result], value: Any, over: Sequence[Span]) -> list[Result]:
         shared = self.share(value)
@@ -65,12 +67,16 @@ class Threads(Runner):
     def __init__(self, slots: int, spark: SparkSession | None = None) -> None:
         self.slots = slots
         self._spark = spark
+        self._folders: list[Path] = []
 
     def share(self, value: Any, for_frame: bool = False) -> Handle[Any]:
         return Handle(value)
 
-    def close(self) -> None:
-        pass
+    def close(self, returned: Returned | None = None) -> None:
+        while returned and self._folders:
+            folder = self._folders.pop()
+            if not returned.reads(folder.name):
+                shutil.rmtree(folder, ignore_errors=True)
 
     def gather(
         self, task: Callable[..., Result], shared: Sequence[Handle[Any]], over: Sequence[Span]
@@ -94,8 +100,9 @@ class Threads(Runner):
     ) -> DataFrame:
         assert self._spark is not None
         # Spark reads Parquet far faster than it takes rows from the driver.
-        folder = session_folder(self._spark) / f"socrec-{uuid.uuid4().hex}"
+        folder = session_folder(self._spark) / unique_folder_name()
         folder.mkdir()
+        self._folders.append(folder)
 
         def write(start: int, stop: int) -> None:
             rows = pa.Table.from_batches([task(value, start, stop)])
@@ -127,9 +134,15 @@ class Tasks(Runner):
             self._behind_frames.append(shared)
         return shared
 
-    def close(self) -> None:
+    def close(self, returned: Returned | None = None) -> None:
+        # A frame does not tell which values its tasks open, so one frame keeps them all.
+        is_unused = returned is not None and not returned.count
         while self._behind_frames:
-            self._behind_frames.pop().release()
+            shared = self._behind_frames.pop()
+            if is_unused:
+                shared.destroy()
+            else:
+                shared.release()
 
     def gather(
         self, task: Callable[..., Result], shared: Sequence[Handle[Any]], over: Sequence[Span]

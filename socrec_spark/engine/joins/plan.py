@@ -17,7 +17,7 @@ from socrec_spark.engine.joins.vectors import JoinVectors
 from socrec_spark.engine.memory import Size
 from socrec_spark.engine.plan import Edges, Plan
 from socrec_spark.engine.scorer import Scorer, Selection, Tier
-from socrec_spark.engine.scratch import Scratch
+from socrec_spark.engine.scratch import Returned, Scratch
 from socrec_spark.engine.tables import ITEM, USER, Table
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.engine import EngineSettings
@@ -107,8 +107,9 @@ class JoinPlan(Plan):
             self._scratch, problem, {side: self.everyone(side) for side in (USER, ITEM)}
         )
 
-    def close(self) -> None:
-        """Nothing is cached, and the work folder goes when Spark does."""
+    def close(self, returned: Returned | None = None) -> None:
+        if returned:
+            self._scratch.delete_all_but(returned)
 
     def _lists(
         self, first: Tier, later: Iterable[Tier], selection: Selection, length: int

@@ -1,0 +1,47 @@
+import pytest
+
+from socrec_spark.compat import session_folder
+from socrec_spark.engine.choice import open_plan
+from socrec_spark.engine.memory import Size
+from socrec_spark.engine.plan import Edges
+from socrec_spark.engine.scratch import Returned
+from socrec_spark.engine.tables import ITEM, USER
+from socrec_spark.recorder import Recorder
+from socrec_spark.settings.engine import EngineSettings
+
+PLANS = {"threads": {}, "tasks": {"local_threads": False}, "join": {"plan": "join"}}
+
+
+@pytest.fixture
+def new_files(spark):
+    def files():
+        return {path for path in session_folder(spark).glob("socrec-*/**/*") if path.is_file()}
+
+    before = files()
+    return lambda: files() - before
+
+
+def plan_and_frames(spark, name):
+    rows = spark.range(5).selectExpr("string(id) source", "'i' target", "1d weight")
+    inputs = {"table": Edges(USER, ITEM, rows)}
+    plan = open_plan(spark, inputs, Size(5, 10), EngineSettings.parse(PLANS[name]), Recorder())
+    table = plan.inputs["table"]
+    return plan, table.reversed.sums.kept().frame(), table.frame()
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_closing_frees_every_file_if_no_frame_was_returned(spark, new_files, name):
+    plan, *_ = plan_and_frames(spark, name)
+    assert new_files()
+    plan.close(Returned())
+    assert not new_files()
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_closing_keeps_what_a_returned_frame_reads(spark, new_files, name):
+    plan, sums, _ = plan_and_frames(spark, name)
+    returned, before = Returned(), new_files()
+    derived = returned.add(sums).select("weight")
+    plan.close(returned)
+    assert [row.weight for row in derived.collect()] == [5]
+    assert new_files() < before or name == "tasks"
