@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from pyspark.sql import DataFrame, SparkSession
 
 from socrec_spark.compat import context_of, is_local, session_folder
-from socrec_spark.errors import SettingsError
+from socrec_spark.errors import SettingsError, SocrecError
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.reach import check_shared
 from socrec_spark.storage.work import own_folder
@@ -51,9 +51,12 @@ class Scratch:
         self.spark = spark
         self._root = _work_root(spark, work_dir)
         self._saved: dict[DataFrame, list[Location]] = {}
+        self._is_closed = False
 
     def save(self, frame: DataFrame, beside: Location | None = None, **options: str) -> DataFrame:
         """`beside` is a folder from `plain_folder`, which is deleted with the frame."""
+        if self._is_closed:
+            raise SocrecError("this model is closed, and its tables are gone: fit or load it again")
         location = self._root / unique_folder_name()
         frame.write.options(**options).parquet(str(location))
         saved = self.spark.read.schema(frame.schema).parquet(location.escaped)
@@ -72,7 +75,8 @@ class Scratch:
         for location in self._saved.pop(saved):
             location.delete()
 
-    def delete_all_but(self, returned: Returned) -> None:
+    def close(self, returned: Returned) -> None:
+        self._is_closed = True
         for saved, (location, *_) in list(self._saved.items()):
             if not returned.reads(location.name):
                 self.delete(saved)

@@ -26,12 +26,13 @@ def plan_and_frames(spark, name):
     inputs = {"table": Edges(USER, ITEM, rows)}
     plan = open_plan(spark, inputs, Size(5, 10), EngineSettings.parse(PLANS[name]), Recorder())
     table = plan.inputs["table"]
-    return plan, table.reversed.sums.kept().frame(), table.frame()
+    table.frame()
+    return plan, table.reversed.sums.kept().frame()
 
 
 @pytest.mark.parametrize("name", PLANS)
 def test_closing_frees_every_file_if_no_frame_was_returned(spark, new_files, name):
-    plan, *_ = plan_and_frames(spark, name)
+    plan = plan_and_frames(spark, name)[0]
     assert new_files()
     plan.close(Returned())
     assert not new_files()
@@ -39,9 +40,17 @@ def test_closing_frees_every_file_if_no_frame_was_returned(spark, new_files, nam
 
 @pytest.mark.parametrize("name", PLANS)
 def test_closing_keeps_what_a_returned_frame_reads(spark, new_files, name):
-    plan, sums, _ = plan_and_frames(spark, name)
+    plan, sums = plan_and_frames(spark, name)
     returned, before = Returned(), new_files()
     derived = returned.add(sums).select("weight")
+    del sums
     plan.close(returned)
     assert [row.weight for row in derived.collect()] == [5]
     assert new_files() < before or name == "tasks"
+
+
+@pytest.mark.parametrize("name", ["threads", "tasks"])
+def test_a_frame_that_the_model_still_holds_stays_readable(spark, name):
+    plan, held = plan_and_frames(spark, name)
+    plan.close(Returned())
+    assert held.count() == 1

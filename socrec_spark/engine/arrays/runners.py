@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -67,16 +68,23 @@ class Threads(Runner):
     def __init__(self, slots: int, spark: SparkSession | None = None) -> None:
         self.slots = slots
         self._spark = spark
-        self._folders: list[Path] = []
+        self._frames: dict[Path, weakref.ref[DataFrame]] = {}
 
     def share(self, value: Any, for_frame: bool = False) -> Handle[Any]:
         return Handle(value)
 
     def close(self, returned: Returned | None = None) -> None:
-        while returned and self._folders:
-            folder = self._folders.pop()
-            if not returned.reads(folder.name):
+        def delete(folder: Path) -> None:
+            if returned and not returned.reads(folder.name):
                 shutil.rmtree(folder, ignore_errors=True)
+
+        while returned and self._frames:
+            folder, reference = self._frames.popitem()
+            if (frame := reference()) is None:
+                delete(folder)
+            else:
+                # The model holds it, as it does its factors, and may use it again.
+                weakref.finalize(frame, delete, folder)
 
     def gather(
         self, task: Callable[..., Result], shared: Sequence[Handle[Any]], over: Sequence[Span]
@@ -102,7 +110,6 @@ class Threads(Runner):
         # Spark reads Parquet far faster than it takes rows from the driver.
         folder = session_folder(self._spark) / unique_folder_name()
         folder.mkdir()
-        self._folders.append(folder)
 
         def write(start: int, stop: int) -> None:
             rows = pa.Table.from_batches([task(value, start, stop)])
@@ -110,7 +117,9 @@ class Threads(Runner):
             pq.write_table(rows, path, use_dictionary=False, write_statistics=False)
 
         self.gather(write, [], over)
-        return self._spark.read.schema(from_arrow_schema(schema)).parquet(f"file:{folder}")
+        frame = self._spark.read.schema(from_arrow_schema(schema)).parquet(f"file:{folder}")
+        self._frames[folder] = weakref.ref(frame)
+        return frame
 
 
 class Tasks(Runner):
@@ -123,6 +132,7 @@ class Tasks(Runner):
         self._spark, self._folder = spark, folder
         self._context = context_of(spark)
         self._behind_frames: list[Handle[Any]] = []
+        self._held_frames: weakref.WeakSet[DataFrame] = weakref.WeakSet()
 
     @property
     def slots(self) -> int:  # type: ignore[override]
@@ -136,7 +146,7 @@ class Tasks(Runner):
 
     def close(self, returned: Returned | None = None) -> None:
         # A frame does not tell which values its tasks open, so one frame keeps them all.
-        is_unused = returned is not None and not returned.count
+        is_unused = returned is not None and not returned.count and not self._held_frames
         while self._behind_frames:
             shared = self._behind_frames.pop()
             if is_unused:
@@ -179,4 +189,6 @@ class Tasks(Runner):
             quiet_worker()
 
         numbers = self._spark.range(tasks, numPartitions=tasks)
-        return numbers.mapInArrow(run, from_arrow_schema(schema))  # type: ignore[arg-type]
+        frame = numbers.mapInArrow(run, from_arrow_schema(schema))  # type: ignore[arg-type]
+        self._held_frames.add(frame)
+        return frame

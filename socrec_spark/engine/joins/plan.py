@@ -109,7 +109,7 @@ class JoinPlan(Plan):
 
     def close(self, returned: Returned | None = None) -> None:
         if returned:
-            self._scratch.delete_all_but(returned)
+            self._scratch.close(returned)
 
     def _lists(
         self, first: Tier, later: Iterable[Tier], selection: Selection, length: int
