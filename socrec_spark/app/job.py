@@ -151,7 +151,7 @@ class Job:
         self.write_text(REPORT, json.dumps(report, indent=2, default=str) + "\n")
 
     def summary(self, *more: str) -> str:
-        wrote = f"Wrote {', '.join(self.written)} in {self.settings.output}"
+        wrote = f"Wrote {', '.join(self.written)} in {public_address(self.settings.output)}"
         return summary_of(self.recorder.report, *more, wrote)
 
 
