@@ -10,12 +10,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from py4j.protocol import Py4JJavaError
+
 from socrec_spark.compat import context_of, jvm_of
 from socrec_spark.storage.paths import Location
 
 _OBJECT_STORES = {"s3", "s3a", "gs"}
 # Elsewhere Hadoop's overwriting rename is a delete and then a rename, if it exists at all.
 _RENAME_OVER_AT_ONCE = {"hdfs", "webhdfs", "swebhdfs"}
+_READS = 3
 
 
 def write_atomically(file: Location, text: str) -> None:
@@ -33,12 +36,20 @@ def writer_of(file: Location) -> Callable[[str], None]:
 
 def read_whole(file: Location) -> str:
     """The text of `file`, or of its draft while a store without atomic renames has it empty."""
-    if text := file.read_text():
+    if text := read_one_version(file):
         return text
     for draft in reversed(_drafts_of(file)):
         with suppress(FileNotFoundError):
             if text := draft.read_text():
                 return text
+    return read_one_version(file)
+
+
+def read_one_version(file: Location) -> str:
+    """S3 fails a read if the file is replaced between opening it and fetching its bytes."""
+    for _ in range(_READS - 1):
+        with suppress(Py4JJavaError):
+            return file.read_text()
     return file.read_text()
 
 

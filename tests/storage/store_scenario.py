@@ -13,6 +13,7 @@ import pytest
 from socrec_spark.app.session import start_session
 from socrec_spark.errors import InputError
 from socrec_spark.storage import locks
+from socrec_spark.storage.atomic import read_one_version
 from socrec_spark.storage.output import staged_output, write_table
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.runs import RunStore, read_current
@@ -48,7 +49,7 @@ def live_through(root):
 
     def watch():
         while not enough.is_set():
-            seen.add((store.root / "CURRENT").read_text())
+            seen.add(read_one_version(store.root / "CURRENT"))
 
     with ThreadPoolExecutor() as pool:
         watching = pool.submit(watch)
