@@ -1,7 +1,8 @@
 """Where the kernels run: on executors, or on the driver's threads when it is the only executor."""
 
 import itertools
-import uuid
+import shutil
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from socrec_spark.compat import context_of, session_folder
 from socrec_spark.engine.arrays.sharing import Broadcast, Filed, Handle
+from socrec_spark.engine.scratch import Returned, unique_folder_name
 from socrec_spark.engine.worker import quiet_worker
 
 Result = TypeVar("Result")
@@ -49,7 +51,8 @@ class Runner(ABC):
     ) -> DataFrame: ...
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self, returned: Returned | None = None) -> None:
+        """Release the broadcasts. Given all frames that are still in use, delete other files."""
 
     def once(self, task: Callable[..., Result], value: Any, over: Sequence[Span]) -> list[Result]:
         shared = self.share(value)
@@ -65,12 +68,23 @@ class Threads(Runner):
     def __init__(self, slots: int, spark: SparkSession | None = None) -> None:
         self.slots = slots
         self._spark = spark
+        self._frames: dict[Path, weakref.ref[DataFrame]] = {}
 
     def share(self, value: Any, for_frame: bool = False) -> Handle[Any]:
         return Handle(value)
 
-    def close(self) -> None:
-        pass
+    def close(self, returned: Returned | None = None) -> None:
+        def delete(folder: Path) -> None:
+            if returned and not returned.reads(folder.name):
+                shutil.rmtree(folder, ignore_errors=True)
+
+        while returned and self._frames:
+            folder, reference = self._frames.popitem()
+            if (frame := reference()) is None:
+                delete(folder)
+            else:
+                # The model holds it, as it does its factors, and may use it again.
+                weakref.finalize(frame, delete, folder)
 
     def gather(
         self, task: Callable[..., Result], shared: Sequence[Handle[Any]], over: Sequence[Span]
@@ -94,7 +108,7 @@ class Threads(Runner):
     ) -> DataFrame:
         assert self._spark is not None
         # Spark reads Parquet far faster than it takes rows from the driver.
-        folder = session_folder(self._spark) / f"socrec-{uuid.uuid4().hex}"
+        folder = session_folder(self._spark) / unique_folder_name()
         folder.mkdir()
 
         def write(start: int, stop: int) -> None:
@@ -103,7 +117,9 @@ class Threads(Runner):
             pq.write_table(rows, path, use_dictionary=False, write_statistics=False)
 
         self.gather(write, [], over)
-        return self._spark.read.schema(from_arrow_schema(schema)).parquet(f"file:{folder}")
+        frame = self._spark.read.schema(from_arrow_schema(schema)).parquet(f"file:{folder}")
+        self._frames[folder] = weakref.ref(frame)
+        return frame
 
 
 class Tasks(Runner):
@@ -116,6 +132,7 @@ class Tasks(Runner):
         self._spark, self._folder = spark, folder
         self._context = context_of(spark)
         self._behind_frames: list[Handle[Any]] = []
+        self._held_frames: weakref.WeakSet[DataFrame] = weakref.WeakSet()
 
     @property
     def slots(self) -> int:  # type: ignore[override]
@@ -127,9 +144,15 @@ class Tasks(Runner):
             self._behind_frames.append(shared)
         return shared
 
-    def close(self) -> None:
+    def close(self, returned: Returned | None = None) -> None:
+        # A frame does not tell which values its tasks open, so one frame keeps them all.
+        is_unused = returned is not None and not returned.count and not self._held_frames
         while self._behind_frames:
-            self._behind_frames.pop().release()
+            shared = self._behind_frames.pop()
+            if is_unused:
+                shared.destroy()
+            else:
+                shared.release()
 
     def gather(
         self, task: Callable[..., Result], shared: Sequence[Handle[Any]], over: Sequence[Span]
@@ -166,4 +189,6 @@ class Tasks(Runner):
             quiet_worker()
 
         numbers = self._spark.range(tasks, numPartitions=tasks)
-        return numbers.mapInArrow(run, from_arrow_schema(schema))  # type: ignore[arg-type]
+        frame = numbers.mapInArrow(run, from_arrow_schema(schema))  # type: ignore[arg-type]
+        self._held_frames.add(frame)
+        return frame
