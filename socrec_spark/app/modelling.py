@@ -32,6 +32,7 @@ def train_or_load(job: Job, settings: TrainedOrSaved) -> training.Trained:
         job.recorder,
         job.read_if_given("interactions"),
         job.read_social(),
+        settings.replace_history,
     )
 
 

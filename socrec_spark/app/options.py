@@ -15,7 +15,7 @@ from socrec_spark.settings.base import Settings
 from socrec_spark.settings.model import Parameters
 
 # Parameters that are listed as options; the others are listed under --set.
-_PROMINENT = {"values", "direction", "since", "until", "seed", "plan", "work_dir"}
+_PROMINENT = {"values", "min_rating", "direction", "since", "until", "seed", "plan", "work_dir"}
 _PER_INPUT = ("header", "format", "options", "delimiter", "decimal", "date_format", "columns")
 _FIRST = ("interactions", "social", "model", "model_path", "output")
 

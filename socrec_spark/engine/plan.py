@@ -12,6 +12,7 @@ from socrec_spark.data.repeats import Repeats
 from socrec_spark.engine import work
 from socrec_spark.engine.alternate import Problem, Sides
 from socrec_spark.engine.scorer import Scorer, Selection, Tier
+from socrec_spark.engine.scratch import Returned
 from socrec_spark.engine.tables import Table, Vectors
 from socrec_spark.errors import LimitError
 from socrec_spark.recorder import Recorder
@@ -77,8 +78,8 @@ class Plan(ABC):
     def sides(self, problem: Problem) -> Sides[Any]: ...
 
     @abstractmethod
-    def close(self) -> None:
-        """Free what is cached or broadcast. Frames that were handed out stay readable."""
+    def close(self, returned: Returned | None = None) -> None:
+        """Free the broadcasts, and given `returned`, the files that none of those frames reads."""
 
     @abstractmethod
     def _lists(

@@ -29,15 +29,20 @@ class Returned:
     def __init__(self) -> None:
         self.count = 0
         self._folders: set[str] = set()
+        self._reads_all = False
 
     def add(self, frame: DataFrame) -> DataFrame:
-        # Now, since a frame that its owner has cached no longer names its files.
-        self._folders |= {PurePosixPath(file).parent.name for file in frame.inputFiles()}
+        if frame.isStreaming:
+            # It cannot name its files.
+            self._reads_all = True
+        else:
+            # Now, since a frame that its owner has cached no longer names its files.
+            self._folders |= {PurePosixPath(file).parent.name for file in frame.inputFiles()}
         self.count += 1
         return frame
 
     def reads(self, folder_name: str) -> bool:
-        return folder_name in self._folders
+        return self._reads_all or folder_name in self._folders
 
 
 def unique_folder_name() -> str:

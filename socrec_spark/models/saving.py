@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 
 from socrec_spark.errors import InputError
 from socrec_spark.settings.data import EVERY_RATING
+from socrec_spark.storage.output import write_table
 from socrec_spark.storage.paths import Location
 
 FORMAT_VERSION = 2
@@ -21,13 +22,19 @@ class Saved:
     tables: dict[str, DataFrame]
 
     @property
+    def pairs(self) -> DataFrame:
+        """user, item, value, with the counts that add up to 0 or less."""
+        interactions, returned = self.tables["interactions"], self.tables.get("returned")
+        return interactions if returned is None else interactions.union(returned)
+
+    @property
     def relationships(self) -> dict[str, DataFrame]:
         names = enumerate(self.description["relationships"])
         return {name: self.tables[f"relationship-{number}"] for number, name in names}
 
     def write(self, folder: Location) -> None:
         for name, table in self.tables.items():
-            table.write.parquet(str(folder / name))
+            write_table(table, folder / name)
         files = {name: size for name, size in folder.files().items() if name.endswith(".parquet")}
         whole = {"format_version": FORMAT_VERSION, **self.description, "files": files}
         (folder / DESCRIPTION).write_text(json.dumps(whole, indent=2) + "\n")

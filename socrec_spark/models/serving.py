@@ -1,8 +1,8 @@
 """What a fitted model answers, as DataFrames with the caller's own ids."""
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, Self
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -12,11 +12,26 @@ from socrec_spark.data.cleaning import as_text, common_id_type
 from socrec_spark.data.matching import match_ids
 from socrec_spark.data.reading import check_request
 from socrec_spark.engine.scorer import Scorer, Selection, capped
+from socrec_spark.engine.scratch import Returned
 from socrec_spark.engine.tables import ITEM, USER
 from socrec_spark.errors import SettingsError
 from socrec_spark.models import explanation, prediction
 from socrec_spark.models.training import Trained
 from socrec_spark.settings.links import MOST_TOP
+
+Arguments = ParamSpec("Arguments")
+
+
+def _outlives_close(
+    method: Callable[Concatenate["Serving", Arguments], DataFrame],
+) -> Callable[Concatenate["Serving", Arguments], DataFrame]:
+    """For each method whose frame goes to the caller."""
+
+    @wraps(method)
+    def noted(model: "Serving", /, *given: Arguments.args, **named: Arguments.kwargs) -> DataFrame:
+        return model._returned.add(method(model, *given, **named))
+
+    return noted
 
 
 class Serving:
@@ -26,7 +41,7 @@ class Serving:
         self, spark: SparkSession, trained: Trained, columns: Mapping[str, str] | None = None
     ) -> None:
         self._spark, self._trained, self._columns = spark, trained, dict(columns or {})
-        self._fitted = trained.fitted
+        self._fitted, self._returned = trained.fitted, Returned()
         self._network, self._plan = trained.fitted.network, trained.fitted.network.plan
 
     @property
@@ -44,6 +59,7 @@ class Serving:
         """item, factors, bias."""
         return self._factors(ITEM)
 
+    @_outlives_close
     def recommend(
         self,
         top: int = 20,
@@ -65,7 +81,7 @@ class Serving:
         asked = self._matched("users", named, USER, exact_ids)
         allowed = self._matched("allow_items", allow_items, ITEM, exact_ids, must_match=True)
         denied = self._matched("deny_items", deny_items, ITEM, exact_ids)
-        excluded = exclude and self.pairs_in(exclude)
+        excluded = exclude and exclude.select(*self._ends_of(exclude)).toDF("source", "target")
         if excluded is not None:
             for end, space in (("source", USER), ("target", ITEM)):
                 self._match("exclude", excluded.select(end), space, exact_ids)
@@ -106,6 +122,7 @@ class Serving:
             F.col("tier").alias("source"),
         )
 
+    @_outlives_close
     def predict(self, pairs: DataFrame, prediction_col: str = "prediction") -> DataFrame:
         """`pairs` with one more column: a rating, or for other models the raw score."""
         fitted, ids = self._fitted, self._ends_of(pairs)
@@ -126,6 +143,7 @@ class Serving:
         """user, similar, score, rank: by the cosine of their factors, or else of their items."""
         return self._similar(USER, top, users, exact_ids)
 
+    @_outlives_close
     def explain(
         self, recommendations: DataFrame, top: int = 3, *, reveal_friends: bool = False
     ) -> DataFrame:
@@ -145,13 +163,9 @@ class Serving:
             *("kind", "via", "contribution", "rank"),
         )
 
-    def pairs_in(self, frame: DataFrame) -> DataFrame:
-        """source and target: the frame's users and items, as text."""
-        return frame.select(*self._ends_of(frame)).toDF("source", "target")
-
     def close(self) -> None:
-        """Free what the model has broadcast. Frames that it returned stay readable."""
-        self._plan.close()
+        """Free the model's broadcasts and working files. Frames that it returned stay readable."""
+        self._plan.close(self._returned)
 
     def __enter__(self) -> Self:
         return self
@@ -201,6 +215,7 @@ class Serving:
         user, item = frames.pair_columns(frame, self._names_in(frame))
         return self._text(frame, user, USER), self._text(frame, item, ITEM)
 
+    @_outlives_close
     def _factors(self, space: str) -> DataFrame:
         factors = self._fitted.factors
         if factors is None:
@@ -208,6 +223,7 @@ class Serving:
         rows = (factors.users if space == USER else factors.items).frame()
         return rows.select(self._typed("id", space).alias(space), "factors", "bias")
 
+    @_outlives_close
     def _similar(self, space: str, top: int, ids: frames.Ids, exact_ids: bool) -> DataFrame:
         factors, settings = self._fitted.factors, self._fitted.settings
         held = self._network.liked if space == USER else self._network.liked.reversed

@@ -123,9 +123,7 @@ def restore(
     description, tables, no_window = saved.description, saved.tables, {"since": None, "until": None}
     settings = ModelSettings.parse(description["settings"] | no_window | dict(given))
     rules, id_types = description["rules"], dict(description["id_types"])
-    interactions, earlier = tables["interactions"], tables.get("earlier")
-    if "returned" in tables:
-        interactions = interactions.union(tables["returned"])
+    interactions, earlier = saved.pairs, tables.get("earlier")
     edges = saved.relationships
     for number, name in enumerate(edges):
         if distrust := tables.get(f"distrust-{number}"):

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from socrec_spark.graph.network import Network
-from socrec_spark.secrets import redact
 from socrec_spark.settings.engine import EngineSettings
 from socrec_spark.settings.model import ModelSettings
 
@@ -40,8 +39,7 @@ class Lineage:
             shape["rank"] = None
         shape |= {"values": network.values, "social": sorted(network.social.relationships)}
         shape["directions"] = dict(network.social.directions)
-        # As a manifest would give it back.
-        return cls(redact(shape), network.interactions.summary.size)
+        return cls(shape, network.interactions.summary.size)
 
     def why_cold(self, new: "Lineage", cold_every: int) -> str | None:
         """Why a run that would begin `new` cannot carry this one on instead."""

@@ -124,8 +124,13 @@ class TrainedOrSaved(OneModel):
     model_path: str | None = None
     """A saved model, in place of training. With --interactions or --social, those are folded in."""
 
+    replace_history: bool = False
+    """With --model-path, the --interactions are their users' whole histories, and not additions."""
+
     def conflicts(self) -> list[str]:
         problems = super().conflicts()
+        if self.replace_history and not (self.model_path and self.interactions):
+            problems.append("--replace-history needs --model-path and --interactions")
         if self.model_path is None:
             return problems + self.problems_of(self.model)
         if (self.since or self.until) and not self.interactions:

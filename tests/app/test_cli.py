@@ -150,6 +150,20 @@ def test_ids_that_match_nothing_or_only_nearly_are_refused(socrec, tmp_path, lin
     assert (status, said in printed) == (2, True), printed
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("option", "history"), [("", "jug 7 mug 2"), ("--replace-history", "mug 2 jug 1")]
+)
+def test_a_fold_in_adds_to_a_history_and_show_nets_it(socrec, tmp_path, option, history):
+    sales = "ann,lamp,6\nann,lamp,-6\nann,jug,10\nann,jug,-4\nbob,jug,2\nbob,mug,1\nbob,pot,1\n"
+    (tmp_path / "sales.csv").write_text(f"user,item,count\n{sales}")
+    (tmp_path / "new.csv").write_text("user,item,count\nann,jug,1\nann,mug,2\n")
+    assert socrec("train --interactions @sales.csv --values count --model md --output @m")[0] == 0
+    assert socrec(f"recommend --model-path @m --interactions @new.csv {option} --output @r")[0] == 0
+    printed = " ".join(socrec("show @r --user ann")[1].split())
+    assert f"2 of 2 items item value ---- ----- {history} List for user ann" in printed
+
+
 def test_an_output_is_replaced_only_on_request_and_only_by_a_whole_result(socrec, tmp_path):
     line = "links --social @friends.csv --output @l"
     assert socrec(line)[0] == 0

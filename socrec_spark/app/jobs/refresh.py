@@ -15,7 +15,7 @@ from socrec_spark.refreshing.gate import Gate, input_sizes, list_sizes, refusal
 from socrec_spark.reports.page import PAGE
 from socrec_spark.reports.refresh import lines_of, refresh_page
 from socrec_spark.reports.summary import summary_of
-from socrec_spark.secrets import redact
+from socrec_spark.secrets import public_address, redact
 from socrec_spark.settings.refresh import RefreshJob
 from socrec_spark.storage.attempts import Attempt, unique_name
 from socrec_spark.storage.catalog import check_lasting_table
@@ -59,7 +59,7 @@ def run(settings: RefreshJob) -> str:
         log.info("publish", extra={"phase": "publish"})
     current = store.current()
     outcome = _OUTCOMES[attempt.outcome].format(
-        run=attempt.run_id, current=current and current.id, output=settings.output
+        run=attempt.run_id, current=current and current.id, output=public_address(settings.output)
     )
     ending = str(redact("\n".join([outcome, *closing_lines])))
     return (

@@ -10,7 +10,9 @@ from socrec_spark.app.job import REPORT, SHORTENED, session_for
 from socrec_spark.data.cleaning import as_text, clean_interactions
 from socrec_spark.data.reading import read_table
 from socrec_spark.errors import InputError, SettingsError
+from socrec_spark.graph.network import LEAST_TOTAL
 from socrec_spark.models.saving import MODEL, Saved
+from socrec_spark.models.training import with_history
 from socrec_spark.reports.tables import Heading, Table
 from socrec_spark.secrets import HIDDEN, public_address, redact_message
 from socrec_spark.settings.base import Settings
@@ -94,7 +96,7 @@ def _interactions(folder: Location, report: dict[str, Any], settings: ShowJob) -
     inputs, given = report.get("inputs", {}), report["settings"]
     if (folder / MODEL).exists():
         return Saved.read(folder).tables["interactions"]
-    found = []
+    meaning, new = _settings(DataSettings, given), None
     if "interactions" in inputs:
         path = settings.interactions or _whole_address(report, "interactions", "--interactions")
         options = given.get("options", {}) | settings.options
@@ -103,13 +105,22 @@ def _interactions(folder: Location, report: dict[str, Any], settings: ShowJob) -
             raise InputError(f"the report holds no values of the reader's options; pass {wanted}")
         reading = _settings(Inputs, given | {"options": options})
         events = read_table(folder.spark, reading.source("interactions", path), schema.INTERACTIONS)
-        meaning = _settings(DataSettings, given)
-        found.append(clean_interactions(events, meaning).edges.toDF("user", "item", "value"))
+        new = clean_interactions(events, meaning)
     if MODEL in inputs:
         path = settings.model_path or _whole_address(report, MODEL, "--model-path")
-        saved = Saved.read(Location(folder.spark, path)).tables["interactions"]
-        found.append(saved.join(found[0], "user", "anti") if found else saved)
-    return found[0].union(found[1]) if len(found) > 1 else found[0]
+        saved = Saved.read(Location(folder.spark, path))
+        if new is None:
+            return saved.tables["interactions"]
+        # A report without this setting is from a version that always replaced.
+        replaced = given.get("replace_history", True)
+        rows, _ = with_history(saved.pairs, None, new, saved.description["values"], replaced)
+    else:
+        assert new is not None
+        rows = new.edges.toDF("user", "item", "value")
+    if new.repeats != "sum":
+        return rows
+    totals = rows.groupBy("user", "item").agg(F.sum("value").alias("value"))
+    return totals.where(F.col("value") >= LEAST_TOTAL)
 
 
 def _whole_address(report: dict[str, Any], label: str, flag: str) -> str:
