@@ -82,7 +82,9 @@ class Fitted:
     def _says(self) -> list[str]:
         name, lines = self.settings.model, []
         if self.is_social:
-            lines += friends.describe_min_friends(self.network, self.settings.min_friends)
+            is_paper = self.settings.family in ("ratings", "diffusion")
+            where = "rows of source friends" if is_paper else "their lists"
+            lines += friends.describe_min_friends(self.network, self.settings.min_friends, where)
         if self.factors is not None:
             objective, reg = self.factors.objective, self.factors.terms.reg
             size = f"rank {self.settings.rank}, reg {reg:.3g}, " if self.settings.rank else ""

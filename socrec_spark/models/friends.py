@@ -35,13 +35,13 @@ def with_enough_friends(network: Network, edges: Table, min_friends: int) -> Tab
     return edges.where(lambda edge: edge.source_sum(having) >= min_friends)
 
 
-def describe_min_friends(network: Network, min_friends: int) -> list[str]:
+def describe_min_friends(network: Network, min_friends: int, where: str) -> list[str]:
     too_few = _friends_with_items(network).where(lambda edge: edge.weight < min_friends)
     if not too_few.summary.size:
         return []
     return [
         f"{too_few.summary.size:,} users have fewer than {min_friends} friends with items, so "
-        "implicit friends and popularity stand in for those (min_friends)"
+        f"those friends do not count in {where} (min_friends)"
     ]
 
 
