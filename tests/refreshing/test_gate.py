@@ -32,6 +32,16 @@ def test_lists_that_were_asked_to_be_shorter_have_not_fallen():
         gate(baseline).check_lists({LIST_ROWS: 2000, USERS_SERVED: 50}, top=40)
 
 
+def test_a_run_under_earlier_data_rules_is_compared_by_its_inputs_alone():
+    sizes = {"interactions": 1000, LIST_ROWS: 2000}
+    released = {"sizes": sizes, "top": 20, "quality": {"ndcg": 0.3, "users": 20_000}}
+    upgraded = Gate(GateSettings(), released, {})
+    upgraded.check_lists({LIST_ROWS: 1000}, top=20)
+    upgraded.check_quality(Quality(0.2, 20_000))
+    with pytest.raises(GateError, match="interactions fell"):
+        upgraded.check_inputs({"interactions": 500})
+
+
 def test_even_a_first_run_must_serve_somebody():
     with pytest.raises(GateError, match="no user has a list"):
         gate({}).check_lists({LIST_ROWS: 0}, top=20)
