@@ -8,12 +8,21 @@ from pyspark.sql import functions as F
 from socrec_spark.data.cleaning import common_id_type
 from socrec_spark.data.matching import ids_in, match_ids
 from socrec_spark.data.reading import check_spelling
-from socrec_spark.engine.tables import USER
+from socrec_spark.engine.tables import USER, Table
 from socrec_spark.errors import InputError
 from socrec_spark.graph.assembly import social_of
+from socrec_spark.graph.network import Social
 from socrec_spark.graph.pfnf import Links
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.links import LinkSettings
+
+
+def known_users(social: Social, users: DataFrame, exact_ids: bool) -> Table:
+    """Those of a `user` column who are in the graph."""
+    plan, asked = social.plan, ids_in(users, USER)
+    known = plan.everyone(USER).frame().select("source")
+    match_ids(asked, known, label="users", space=USER, recorder=plan.recorder, exact_ids=exact_ids)
+    return plan.members(asked, USER)
 
 
 def find_links(
@@ -30,13 +39,7 @@ def find_links(
     if not social.followed.summary.size:
         raise InputError(f"no friendship is left to work from: {recorder.report['counts']}")
     with recorder.phase("pfnf"):
-        sources = None
-        if users is not None:
-            asked, known = ids_in(users, USER), social.plan.everyone(USER).frame().select("source")
-            match_ids(
-                asked, known, label="users", space=USER, recorder=recorder, exact_ids=exact_ids
-            )
-            sources = social.plan.members(asked, USER)
+        sources = None if users is None else known_users(social, users, exact_ids)
         links = Links(social, settings.link_rule, sources).frame()
     kind = common_id_type(people)
     ends = F.col("source").cast(kind).alias("user"), F.col("target").cast(kind).alias("friend")

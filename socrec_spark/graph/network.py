@@ -149,12 +149,12 @@ class Network(_Remembering):
 
     def among_active(self, edges: Table) -> Table:
         """The edges between users who like an item."""
-        return _among(edges, self.liked).kept()
+        return among(edges, self.liked).kept()
 
     def links_between_raters(self, name: str) -> int:
         """A relationship's links whose ends both have an interaction."""
         edges = self.social.relationships[name]
-        return self.derived(("matched", name), lambda: count_links(_among(edges, self.seen), edges))
+        return self.derived(("matched", name), lambda: count_links(among(edges, self.seen), edges))
 
     def with_interactions(self, interactions: Table) -> "Network":
         return replace(self, interactions=interactions.kept())
@@ -166,5 +166,6 @@ class Network(_Remembering):
         return pairs.where(lambda edge: edge.weight >= least).kept()
 
 
-def _among(edges: Table, users: Table) -> Table:
+def among(edges: Table, users: Table) -> Table:
+    """The edges between the sources of `users`, which has positive weights."""
     return edges.where(lambda edge: (edge.source_sum(users) > 0) & (edge.target_sum(users) > 0))

@@ -2,9 +2,9 @@
 
 import math
 
-from socrec_spark.engine.tables import Table
+from socrec_spark.engine.tables import USER, Table
 from socrec_spark.errors import InputError
-from socrec_spark.graph.network import LEAST_TOTAL, Network
+from socrec_spark.graph.network import LEAST_TOTAL, Network, among, count_links
 from socrec_spark.settings.data import DataSettings, Direction, ValueKind
 
 # A table that lists each friendship once has no row with its reverse, but for a few repeats.
@@ -62,9 +62,16 @@ def read_direction(rows: Table, names_followers: bool) -> tuple[Direction, str]:
 
 def require_matching_ids(network: Network, settings: DataSettings) -> None:
     """A relationship under other ids than the interactions' still matches a few by chance."""
-    for name in network.social.relationships:
+    for name, edges in network.social.relationships.items():
         links, matched = network.social.links_in(name), network.links_between_raters(name)
-        if links >= _FEW_LINKS and matched < settings.min_matched_links * links:
+        least = settings.min_matched_links * links if links >= _FEW_LINKS else 0
+        if matched < least and network.earlier is not None:
+            # Few people may be active in a short window, yet their earlier rows match the ids.
+            earlier = network.plan.members(
+                network.earlier.sums.frame().selectExpr("source id"), USER
+            )
+            matched = count_links(among(edges, earlier.maximum(network.seen.sums).kept()), edges)
+        if matched < least:
             raise InputError(
                 f"only {matched:,} of the {links:,} links in {name} join two users who have items: "
                 "does it use the same ids as the interactions? If it does, lower "

@@ -73,7 +73,10 @@ def _fit_to_show(network: Network, parts: DataFrame, reveal_friends: bool) -> Da
         items = items.join(disliked, ["source", "via"], "anti")
     is_named = F.lit(False)
     if reveal_friends and network.social.relationships:
-        followed = network.social.followed.frame().toDF("source", "via", "follows")
+        trusted, distrusted = network.social.followed, network.social.distrusted
+        if distrusted is not None:
+            trusted = trusted.where(lambda edge: edge.weight_in(distrusted) == 0)
+        followed = trusted.frame().toDF("source", "via", "follows")
         liked = network.liked.frame().toDF("via", "target", "likes")
         friends = friends.join(followed, ["source", "via"], "left")
         friends = friends.join(liked, ["via", "target"], "left")

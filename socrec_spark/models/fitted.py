@@ -84,7 +84,8 @@ class Fitted:
         if self.is_social:
             is_paper = self.settings.family in ("ratings", "diffusion")
             where = "rows of source friends" if is_paper else "their lists"
-            lines += friends.describe_min_friends(self.network, self.settings.min_friends, where)
+            said = friends.describe_min_friends(self.network, self.settings.min_friends, where)
+            lines += [f"{name}: {line}" for line in said]
         if self.factors is not None:
             objective, reg = self.factors.objective, self.factors.terms.reg
             size = f"rank {self.settings.rank}, reg {reg:.3g}, " if self.settings.rank else ""

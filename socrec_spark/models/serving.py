@@ -11,11 +11,12 @@ from socrec_spark.data import frames
 from socrec_spark.data.cleaning import as_text, common_id_type
 from socrec_spark.data.matching import match_ids
 from socrec_spark.data.reading import check_request
-from socrec_spark.engine.scorer import Scorer, Selection, capped
+from socrec_spark.engine.scorer import Scorer, Selection, Tier, capped
 from socrec_spark.engine.scratch import Returned
 from socrec_spark.engine.tables import ITEM, USER
 from socrec_spark.errors import SettingsError
 from socrec_spark.models import explanation, prediction
+from socrec_spark.models.factorisation import learned_from
 from socrec_spark.models.training import Trained
 from socrec_spark.settings.links import MOST_TOP
 
@@ -240,9 +241,12 @@ class Serving:
         everyone = self._plan.everyone(space)
         asked = self._matched(f"{space}s", ids, space, exact_ids)
         sources = everyone if asked is None else self._plan.members(asked, space)
+        # The factors of an item that the model learned nothing from are what is left of noise.
+        learned = learned_from(self._network, settings).ones.reversed if space == ITEM else None
+        tiers = [Tier("model", scorer, learned, learned)]
         with self._plan.recorder.phase("score"):
-            lists = self._plan.best(
-                scorer, Selection(sources, _checked(top), 0.0, everyone)
+            lists = self._plan.lists(
+                tiers, Selection(sources, _checked(top), 0.0, everyone)
             ).frame()
         ends = (
             self._typed("source", space).alias(space),

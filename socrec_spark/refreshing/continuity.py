@@ -4,7 +4,6 @@ Permuted or respelled ids leave every count as it was, and a model fitted on the
 What gives them away is that the current run's pairs and links are no longer there.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ from pyspark.sql import functions as F
 
 from socrec_spark.compat import to_arrow
 from socrec_spark.data.chance import uniform
-from socrec_spark.data.cleaning import as_text
+from socrec_spark.data.cleaning import as_text, in_window
 from socrec_spark.graph.network import Network
 from socrec_spark.models.saving import Saved
 from socrec_spark.settings.data import DataSettings
@@ -25,6 +24,8 @@ _SAMPLE_ROWS = 100_000
 _LATEST_QUANTILE = 0.99
 # With a smaller share of tonight's pairs dated before the current run, the windows hardly meet.
 _LEAST_DATED = 0.1
+# Times that all lie this close are the stamp of an export, and say nothing of the events.
+_EXPORT_SECONDS = 3600
 _PAIR = ["source", "target"]
 
 
@@ -46,17 +47,17 @@ class Continuity:
         self._network = network
         self._share = _SAMPLE_ROWS / network.interactions.summary.size
         time = F.col("time") if "time" in events.columns else F.lit(None).cast("double")
+        events = events.where(in_window(events, settings))
         rows = events.select(as_text(events, "user"), as_text(events, "item"), time)
-        # Rows outside the window count too: they show that a pair has not changed its ids.
         sample = _sampled(rows.toDF(*_PAIR, "time"), self._share)
         self._pairs = to_arrow(sample.groupBy(_PAIR).agg(F.min("time").alias("time"))).to_pandas()
         times = self._pairs["time"]
-        inside = times[times < (settings.until.timestamp() if settings.until else math.inf)]
-        self.latest_time = float(inside.quantile(_LATEST_QUANTILE)) if len(inside) else None
+        latest = float(times.quantile(_LATEST_QUANTILE))
+        self.latest_time = latest if latest - times.min() > _EXPORT_SECONDS else None
 
     def overlaps(self, current: Saved, latest_time: float | None) -> Iterator[Overlap]:
         """`latest_time` is the current run's, if it recorded one."""
-        before = _collected(current.tables["interactions"], self._share)
+        before = _collected(current.pairs, self._share)
         yield from self._of_pairs(before, latest_time)
         saved = current.relationships
         for name, edges in self._network.social.relationships.items():

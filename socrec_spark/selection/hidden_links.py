@@ -3,11 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from pyspark.sql import DataFrame
-
-from socrec_spark.data.cleaning import as_text
 from socrec_spark.data.splits import hide_friendships
-from socrec_spark.engine.tables import USER
+from socrec_spark.engine.tables import USER, Table
 from socrec_spark.errors import InputError
 from socrec_spark.graph.network import Social, count_links
 from socrec_spark.graph.pfnf import Links, link_scorer, never_suggested
@@ -28,7 +25,7 @@ class HiddenLinks:
         share: float,
         seed: int,
         salt: str = "",
-        users: DataFrame | None = None,
+        users: Table | None = None,
     ) -> None:
         plan, friendships = social.plan, social.followed
         self._plan = plan
@@ -43,8 +40,7 @@ class HiddenLinks:
             barred = never_suggested(self._visible)
             self._hidden = hidden.where(lambda edge: edge.weight_in(barred) == 0).kept()
             if users is not None:
-                asked = plan.members(users.select(as_text(users, USER).alias("id")), USER)
-                self._hidden = self._hidden.from_sources_of(asked).kept()
+                self._hidden = self._hidden.from_sources_of(users).kept()
             counts = {
                 "hidden": count_links(hidden, friendships),
                 "visible": count_links(visible, friendships),

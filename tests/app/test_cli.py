@@ -164,6 +164,13 @@ def test_a_fold_in_adds_to_a_history_and_show_nets_it(socrec, tmp_path, option, 
     assert f"2 of 2 items item value ---- ----- {history} List for user ann" in printed
 
 
+@pytest.mark.parametrize("job", ["links", "evaluate --measure cn"])
+def test_a_list_of_users_is_held_against_the_graph(socrec, tmp_path, job):
+    (tmp_path / "users.csv").write_text("user\nna\n")
+    status, printed = socrec(f"{job} --social @friends.csv --users @users.csv --output @o")
+    assert (status, "such as na for NA" in printed) == (2, True), printed
+
+
 def test_an_output_is_replaced_only_on_request_and_only_by_a_whole_result(socrec, tmp_path):
     line = "links --social @friends.csv --output @l"
     assert socrec(line)[0] == 0

@@ -245,3 +245,28 @@ def test_a_friend_file_under_other_ids_is_refused(spark):
         Recommender(friends, model="smd").fit(events)
     counts = Recommender(friends, model="smd", min_matched_links=0).fit(events).report["counts"]
     assert counts["social"]["links_between_users_with_items"] == 2
+
+
+def test_rows_from_before_a_short_window_show_that_the_ids_match(spark):
+    events = spark.range(400).selectExpr("id user", "id % 7 item", "double(id) time")
+    friends = spark.range(399).selectExpr("id user", "id + 1 friend")
+    counts = Recommender(friends, model="smd", since=398).fit(events).report["counts"]
+    assert counts["social"]["links_between_users_with_items"] == 1
+
+
+def test_an_explanation_never_names_someone_whom_the_user_distrusts(spark):
+    events = table(spark, "ann x, bad y, bob y", "user item")
+    trust = table(spark, "bad ann 1, ann bad -10, ann bob 1", "user friend weight")
+    fitted = Recommender(trust, model="smd").fit(events)
+    reasons = fitted.explain(fitted.recommend(1, "ann"), reveal_friends=True).collect()
+    assert {(row.kind, row.via) for row in reasons if row.kind != "item"} == {
+        ("friend", "bob"),
+        ("friends", None),
+    }
+
+
+def test_an_item_that_nobody_likes_is_similar_to_none(spark):
+    rated = ratings(spark, "a x 5, a y 5, b y 5, b z 5, c z 5, c x 4, a bad 1, b worse 1")
+    fitted = Recommender(model="eisr-rank", rank=2, reg=0.1, beta_explicit=0, beta_implicit=0)
+    found = {item for row in fitted.fit(rated).similar_items(5).collect() for item in row[:2]}
+    assert found and found <= {"x", "y", "z"}

@@ -20,13 +20,14 @@ def log_of(spark, first, last, dated=True, user="id % 300", item="pmod(hash(id),
     return rows.selectExpr(f"{user} user", f"{item} item", *times)
 
 
-def compare(before, now, **window):
-    def night(events, settings):
-        trained = training.train(events, {}, settings, Recorder())
-        return training.save(trained), Continuity(events, trained.fitted.network, settings)
+def compare(before, now, since=(None, None), **settings):
+    def night(events, day):
+        own = model("popular", since=day and day * 86400, **settings)
+        trained = training.train(events, {}, own, Recorder())
+        return training.save(trained), Continuity(events, trained.fitted.network, own)
 
-    saved, last_night = night(before, model("popular"))
-    tonight = night(now, model("popular", **window))[1]
+    saved, last_night = night(before, since[0])
+    tonight = night(now, since[1])[1]
     facts = {}
     Gate(GateSettings(), {}, facts).check_overlaps(tonight.overlaps(saved, last_night.latest_time))
     return facts["overlaps"]
@@ -37,9 +38,23 @@ def test_a_sliding_window_passes(spark, dated, days):
     assert compare(log_of(spark, 0, DAYS, dated), log_of(spark, days, DAYS + days, dated))
 
 
-def test_a_window_cut_by_since_passes(spark):
-    found = compare(log_of(spark, 0, DAYS), log_of(spark, 0, 2 * DAYS), since=DAYS * 86400)
-    assert found == {"pairs of user and item": 1}
+@pytest.mark.parametrize("days", [0, 2])
+def test_a_short_window_on_a_long_log_passes(spark, days):
+    logs = (log_of(spark, 0, 1000 + last) for last in (0, days))
+    assert compare(*logs, since=(990, 990 + days)) == {"pairs of user and item": 1}
+
+
+def test_counts_of_zero_are_pairs_on_both_nights(spark):
+    logs = (log_of(spark, first, first + 14) for first in (0, 7))
+    counted = (log.selectExpr("*", "item % 2 value") for log in logs)
+    assert compare(*counted, values="count") == {"pairs of user and item": 1}
+
+
+def test_an_exports_date_does_not_excuse_permuted_users(spark):
+    before = log_of(spark, 0, DAYS, False).selectExpr("*", "0d time")
+    assert compare(before, before.withColumn("time", before["time"] + 86400))
+    with pytest.raises(GateError, match="of the pairs"):
+        compare(before, before.selectExpr("(user + 1) % 300 user", "item", "86400d time"))
 
 
 def test_times_show_that_a_third_of_the_users_were_renumbered(spark, monkeypatch):

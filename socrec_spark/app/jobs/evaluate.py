@@ -10,6 +10,7 @@ from socrec_spark.app.studying import Steps, Study
 from socrec_spark.data.splits import Split
 from socrec_spark.errors import InputError
 from socrec_spark.graph.assembly import social_of
+from socrec_spark.graph.links import known_users
 from socrec_spark.metrics.summary import Summary, values_of
 from socrec_spark.models.fitted import fit
 from socrec_spark.reports import evaluation
@@ -80,9 +81,10 @@ def _link_rounds(job: Job, settings: EvaluateJob) -> dict[str, Round]:
     frames, users = job.read_social(), job.read_if_given("users")
     links = LinkSettings.parse(settings.given_of(LinkSettings) | job.engine | {"measure": "rai"})
     social = social_of(frames, links, job.recorder)
+    asked = None if users is None else known_users(social, users, settings.exact_ids)
 
     def measure(repeat: int) -> tuple[Summary, dict[str, Any]]:
-        hidden = HiddenLinks(social, settings.test_share, settings.seed, str(repeat), users)
+        hidden = HiddenLinks(social, settings.test_share, settings.seed, str(repeat), asked)
         return hidden.score(
             settings.link_rules, settings.chosen_metrics, settings.top, settings.compared[0]
         ), {}
