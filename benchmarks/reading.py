@@ -22,6 +22,7 @@ from pyspark.sql import functions as F
 
 from socrec_spark import schema
 from socrec_spark.data.reading import read_table
+from socrec_spark.settings.sources import Source
 
 CHUNK_ROWS = 500_000
 TOP = "\ufeff# Ratings export\r\nUserID; MovieID; Rating; Timestamp\r\n"
@@ -81,7 +82,9 @@ def main() -> None:
     spark.sparkContext.setLogLevel("ERROR")
     readers = {
         "spark.read.csv": partial(read_with_schema, spark),
-        "read_table": lambda path: read_table(spark, path, schema.INTERACTIONS),
+        "read_table": lambda path: read_table(
+            spark, Source(path, values="rating"), schema.INTERACTIONS
+        ),
     }
     best = dict.fromkeys(readers, float("inf"))
     digests = set()

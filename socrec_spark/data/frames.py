@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from socrec_spark import schema
 from socrec_spark.compat import context_of
+from socrec_spark.data.reading.friend_lists import with_one_friend_a_row
 from socrec_spark.data.reading.judging import judge
 from socrec_spark.data.reading.naming import place_by_name
 from socrec_spark.data.reading.typed import read_typed
@@ -28,9 +29,11 @@ def conformed(
     """`columns` gives the names that are not among the usual ones. Cleaning refuses bad rows."""
     context_of(frame.sparkSession)
     source = _source(what, columns)
-    return judge(read_typed(frame, source, contract), source, contract).drop(
-        "reason", "file", "text"
-    )
+    table = read_typed(frame, source, contract)
+    if table.names_many_friends:
+        table = with_one_friend_a_row(table, source)
+    present = [column for column in contract.columns if column in table.rows.columns]
+    return judge(table, source, contract).select(*present)
 
 
 def pair_columns(frame: DataFrame, columns: Mapping[str, str]) -> tuple[str, str]:

@@ -1,7 +1,6 @@
 """Where each input is and how to read it."""
 
 import difflib
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
@@ -10,6 +9,7 @@ from pydantic import Field, create_model
 
 from socrec_spark import schema
 from socrec_spark.errors import SettingsError
+from socrec_spark.secrets import public_address
 from socrec_spark.settings.base import Settings
 
 TABLE_PREFIX = "table:"
@@ -78,6 +78,8 @@ class Source:
     encoding: str = "utf-8"
     max_bad_rows: int = 0
     exact_ids: bool = False
+    # Only among ratings is a value far from all others a bad row.
+    values: Literal["rating", "count"] | None = None
 
     def flag(self, setting: str, *, negated: bool = False) -> str:
         """The command-line spelling of one of this input's settings."""
@@ -86,10 +88,8 @@ class Source:
 
     @property
     def label(self) -> str:
-        """The path for messages: a JDBC URL loses the parts that may hold a password."""
-        if not self.path.startswith("jdbc:"):
-            return self.path
-        return re.sub(r"[^:/]*[:/][^:/]*@|[?;].*", "", self.path)
+        """The path for messages: of a URL, only the scheme, host and path."""
+        return public_address(self.path)
 
     @property
     def separator(self) -> str | None:
@@ -172,6 +172,7 @@ class InputSettings(Settings):
             encoding=self.encoding,
             max_bad_rows=self.max_bad_rows,
             exact_ids=self.exact_ids,
+            values=getattr(self, "values", None),
             **own,
         )
 

@@ -13,6 +13,10 @@ from pyspark.sql import SparkSession
 
 from socrec_spark.compat import hadoop_configuration, jvm_of
 from socrec_spark.errors import InputError, SocrecError
+from socrec_spark.secrets import public_address
+
+# Hadoop takes whatever precedes a colon for a scheme, unless a slash comes first.
+_COLON_IN_FIRST_NAME = re.compile(r"[^/:]*:(?!/)")
 
 
 class Location:
@@ -21,14 +25,16 @@ class Location:
     def __init__(self, spark: SparkSession, uri: "str | os.PathLike[str] | Location") -> None:
         self.spark = spark
         self._path_class = getattr(jvm_of(spark), "org.apache.hadoop.fs.Path")
+        text = f"./{uri}" if _COLON_IN_FIRST_NAME.match(str(uri)) else str(uri)
         try:
-            path = self._path_class(str(uri))
-            self.file_system = path.getFileSystem(hadoop_configuration(spark))
-        except IllegalArgumentException as error:
-            raise InputError(f"{str(uri)!r} is not a path: {error}") from None
-        except Py4JJavaError as error:
-            raise InputError(f"cannot open {uri}: {error.java_exception.getMessage()}") from None
-        self.hadoop_path = self.file_system.makeQualified(path)
+            path = self._path_class(text)
+            self._file_system = path.getFileSystem(hadoop_configuration(spark))
+        except (IllegalArgumentException, Py4JJavaError) as error:
+            cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
+            shown = public_address(str(uri))
+            cause = str(cause).replace(str(uri), shown)
+            raise InputError(f"cannot open {shown!r}: {cause}") from None
+        self.hadoop_path = self._file_system.makeQualified(path)
         self._uri: str = self.hadoop_path.toString()
 
     def __str__(self) -> str:
@@ -50,6 +56,15 @@ class Location:
     @property
     def name(self) -> str:
         return self._uri.rpartition("/")[2]
+
+    @property
+    def has_no_checksum(self) -> bool:
+        """Hadoop fails to name the checksum file of a local file with a colon in its name."""
+        return self.scheme == "file" and ":" in self.name
+
+    @property
+    def file_system(self) -> Any:
+        return self._file_system.getRawFileSystem() if self.has_no_checksum else self._file_system
 
     @property
     def parent(self) -> "Location":
@@ -83,8 +98,18 @@ class Location:
 
     def glob(self, pattern: str | None = None) -> list["Location"]:
         """The matches of `pattern` under this folder, or else of this path as a pattern."""
-        path = self._path_class(f"{self.escaped}/{pattern}") if pattern else self.hadoop_path
-        return self._sorted(self.file_system.globStatus(path) or [])
+        # Hadoop's own search fails at any name with a colon, so it only matches single names.
+        expander = getattr(jvm_of(self.spark), "org.apache.hadoop.fs.GlobExpander")
+        whole = f"{self.escaped}/{pattern}" if pattern else self._uri
+        found = set()
+        for expanded in expander.expand(whole):
+            # Folders above the first wildcard are not listed, which may not be allowed.
+            fixed = re.split(r"[\\*?\[{]", expanded)[0].rpartition("/")[0] + "/"
+            matches = [self._at(self._path_class(fixed))]
+            for name in filter(None, expanded.removeprefix(fixed).split("/")):
+                matches = [child for match in matches for child in match._matching(name)]
+            found |= {match for match in matches if match.exists()}
+        return sorted(found, key=str)
 
     def files(self) -> dict[str, int]:
         """The size of every file under this folder, by relative path."""
@@ -167,6 +192,12 @@ class Location:
         other.hadoop_path = hadoop_path
         other._uri = hadoop_path.toString()
         return other
+
+    def _matching(self, name: str) -> list["Location"]:
+        wanted = getattr(jvm_of(self.spark), "org.apache.hadoop.fs.GlobFilter")(name)
+        if not wanted.hasPattern():
+            return [self / re.sub(r"\\(.)", r"\1", name)]
+        return [child for child in self.children() if wanted.accept(child.hadoop_path)]
 
     def _sorted(self, statuses: Any) -> list["Location"]:
         return sorted((self._at(status.getPath()) for status in statuses), key=str)

@@ -55,3 +55,20 @@ def test_contains_follows_links_and_whole_names(spark, tmp_path):
 def test_an_unusable_uri_is_an_input_error(spark, uri):
     with pytest.raises(InputError):
         Location(spark, uri)
+
+
+def test_colons_in_names(spark, tmp_path):
+    root = Location(spark, tmp_path)
+    night = root / "2024-01-01T02:30:00"
+    spark.range(3).write.parquet(str(night / "t"))
+    assert spark.read.parquet((night / "t").escaped).count() == 3
+    (night / "a:1.txt").write_text("x")
+    (night / "a:1.txt").rename(night / "a:2.txt")
+    assert root.glob("*/a*") == (root / "{none,2*/a:2.txt}").glob() == [night / "a:2.txt"]
+    for name in ("a:2.txt", "never:there", "t"):
+        (night / name).delete()
+    assert night.children() == []
+
+
+def test_relative_name_with_a_colon_is_no_scheme(spark):
+    assert Location(spark, "run-02:30/x") == Location(spark, ".") / "run-02:30" / "x"

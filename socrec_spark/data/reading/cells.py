@@ -1,4 +1,4 @@
-"""Cutting a line into cells on the driver, as `fields` does on the executors."""
+"""The cells of a file's first rows, and the patterns of quoting that Java can read as well."""
 
 import re
 from enum import Enum
@@ -7,8 +7,11 @@ from socrec_spark.settings.sources import SPACES
 
 # Besides the usual: the byte-order marks in joined files, padding NULs, and DOS's end of file.
 BLANKS = " \t\u00a0\ufeff\0\x1a"
-QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
+# A quote inside a quoted cell is doubled, or else it follows a backslash.
+QUOTED = rf'(?:"{INSIDE_QUOTES}"|"[^"\\]*+(?:\\[\s\S][^"\\]*+)*+")'
 
+_ROW = re.compile(rf"(?:(?<![^\s,;|:\ufeff]){QUOTED}(?![^\s,;|:])|[^\n])+")
 _NUMBER = re.compile(
     r"[+-]?(\d{1,3}([,.\u00a0\u202f]\d{3})+|\d+|(?=[.,]\d))([.,]\d*)?([eE][+-]?\d+)?"
 )
@@ -41,32 +44,35 @@ def literal(text: str) -> str:
     return "".join(c if c.isalnum() or not c.isascii() else f"\\x{ord(c):02x}" for c in text)
 
 
-def cell_pattern(delimiter: str) -> str:
-    """Matches a cell and its delimiter, in a line to which a last delimiter was added.
-
-    A quote counts only if it wraps the whole cell, so `"Weird Al" Yankovic` stays as it is.
-    """
-    if delimiter == SPACES:
-        return rf"[ \t]*+({QUOTED}|[^ \t]++)[ \t]"
-    blanks, end = f"[{literal(BLANKS.replace(delimiter, ''))}]*+", literal(delimiter)
-    return rf"(?s){blanks}({QUOTED}|.*?){blanks}{end}"
-
-
-def split(line: str, delimiter: str) -> list[str]:
-    if delimiter != SPACES and '"' not in line:
-        return [cell.strip(BLANKS) for cell in line.split(delimiter)]
-    cells = re.findall(
-        cell_pattern(delimiter), line.strip(BLANKS.replace(delimiter, "")) + delimiter
+def cell_bounds(delimiter: str) -> tuple[str, str]:
+    """Patterns for what comes before a cell and after it. The second consumes no delimiter."""
+    blanks = f"[{literal(BLANKS.replace(delimiter, ''))}]*+"
+    return (
+        rf"(?:^|(?<={literal(delimiter)})){blanks}",
+        rf"{blanks}(?={literal(delimiter)}|$)",
     )
-    return [_unquoted(cell) for cell in cells]
+
+
+def rows_in(lines: list[str]) -> list[str]:
+    """`lines`, joined where a quoted cell goes on in the next one, less the blank ones."""
+    return [row for row in _ROW.findall("\n".join(lines)) if row.strip(BLANKS)]
+
+
+def split(row: str, delimiter: str) -> list[str]:
+    """A quote counts only if it wraps the whole cell, so `"Weird Al" Yankovic` stays as it is."""
+    if delimiter == SPACES:
+        cells = re.findall(rf"{QUOTED}(?![^ \t])|[^ \t]+", row.strip(BLANKS))
+    else:
+        before, after = cell_bounds(delimiter)
+        cells = re.findall(
+            rf"(?s){before}({QUOTED}|.*?){after}.{{{len(delimiter)}}}", row + delimiter
+        )
+    return [
+        re.sub(r'["\\]"', '"', cell[1:-1]).strip(" ") if re.fullmatch(QUOTED, cell) else cell
+        for cell in cells
+    ]
 
 
 def width_of(cells: list[str]) -> int:
     """How many cells there are, less the empty ones that trailing delimiters leave."""
     return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
-
-
-def _unquoted(cell: str) -> str:
-    if len(cell) > 1 and cell[0] == cell[-1] == '"':
-        return cell[1:-1].replace('""', '"').strip(" ")
-    return cell

@@ -1,18 +1,23 @@
 """Delimited text files, each with a layout of its own."""
 
+import re
 from collections import defaultdict
 from functools import reduce
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from socrec_spark.data.reading.fields import cut, data_lines
+from socrec_spark.data.reading import naming
+from socrec_spark.data.reading.cells import BLANKS
+from socrec_spark.data.reading.files import shown
 from socrec_spark.data.reading.head import Head
 from socrec_spark.data.reading.layout import Layout, Shape, find_layout
-from socrec_spark.data.reading.lines import read_lines
-from socrec_spark.data.reading.naming import warn_if_value_unfound
-from socrec_spark.data.reading.notation import find_notation
-from socrec_spark.data.reading.plain import plain_format, read_plain
-from socrec_spark.data.reading.stages import CheckedTable, RawTable
+from socrec_spark.data.reading.line_breaks import has_line_breaks, read_rows, signs_of_line_breaks
+from socrec_spark.data.reading.lines import holds_more_than, read_lines
+from socrec_spark.data.reading.notation import Notation, find_notation
+from socrec_spark.data.reading.parsing import parse
+from socrec_spark.data.reading.plain import is_plain
+from socrec_spark.data.reading.stages import RawTable
 from socrec_spark.errors import InputError
 from socrec_spark.schema import Contract
 from socrec_spark.settings.sources import Source
@@ -22,38 +27,82 @@ _SAMPLE_ROWS = 3000
 
 
 def read_delimited(
-    spark: SparkSession, heads: dict[Location, Head], source: Source, contract: Contract
-) -> RawTable | CheckedTable | None:
+    heads: dict[Location, Head], source: Source, contract: Contract
+) -> RawTable | None:
     """None if no file holds a table."""
     layouts = {
         file: layout for file, head in heads.items() if (layout := _layout(head, source, contract))
     }
     if not layouts:
         return None
-    _check_agreement(layouts, source)
+    _check_agreement(layouts, source, contract)
     first = next(iter(layouts.values()))
-    warn_if_value_unfound(first.header or [], dict(first.shape.places), source, contract)
-    groups: dict[Shape, list[Location]] = defaultdict(list)
+    naming.warn_if_value_unfound(first.header or [], dict(first.shape.places), source, contract)
+    groups: dict[Shape, dict[Location, Layout]] = defaultdict(dict)
     samples: dict[str, list[str]] = defaultdict(list)
     share = 1 + _SAMPLE_ROWS // len(layouts)
     for file, layout in layouts.items():
-        groups[layout.shape].append(file)
+        groups[layout.shape][file] = layout
         for column, cells in layout.samples.items():
             samples[column] += cells[:share]
     trusts_point = all(shape.delimiter != ";" for shape in groups)
     notation = find_notation(samples, source, trusts_point=trusts_point)
 
-    lines, plain_parts = {}, []
-    for shape, files in groups.items():
-        above = {line for file in files for line in layouts[file].above}
-        lines[shape] = data_lines(read_lines(spark, files, source.encoding), shape.delimiter, above)
-        first_lines = [line for file in files for line in layouts[file].lines[:share]]
-        if plain := plain_format(shape, notation, first_lines, samples):
-            plain_parts.append((lines[shape], plain))
-    if len(plain_parts) == len(groups) and (table := read_plain(plain_parts)):
-        return table
-    parts = (cut(lines[shape], shape) for shape in groups)
-    return RawTable(reduce(DataFrame.unionByName, parts), notation)
+    parts = [_read_alike(group, shape, notation, source, share) for shape, group in groups.items()]
+    counts = [part.proven_count for part in parts if part.proven_count is not None]
+    many = any(
+        naming.names_many_friends(layout.header or [], dict(layout.shape.places))
+        for layout in layouts.values()
+    )
+    rows = reduce(DataFrame.unionByName, (part.rows for part in parts))
+    return RawTable(rows, notation, many, sum(counts) if len(counts) == len(parts) else None)
+
+
+def _read_alike(
+    layouts: dict[Location, Layout], shape: Shape, notation: Notation, source: Source, share: int
+) -> RawTable:
+    """One pass over the lines shows whether all are plain, and whether each is a whole row."""
+    files, text = list(layouts), F.col("text")
+    above = {row.removeprefix("\ufeff") for layout in layouts.values() for row in layout.above}
+    is_filled = holds_more_than(BLANKS + shape.delimiter + '"')
+    lines = read_lines(files, source.encoding)
+    rows = _below(lines, above, shape)
+
+    first_rows = [row for layout in layouts.values() for row in layout.rows[:share]]
+    conditions = signs_of_line_breaks(shape)
+    doubtful = F.when(~is_plain(shape, notation, source, first_rows), F.array(*conditions.values()))
+    # A line of nothing but a quote is an empty row, unless it ends a cell.
+    signs = (
+        rows.select(is_filled.alias("is_filled"), doubtful.alias("signs"))
+        .agg(
+            F.count_if("is_filled").alias("lines"),
+            F.count_if(F.col("is_filled") & F.col("signs").isNotNull()).alias("doubtful"),
+            *(F.count_if(F.col("signs")[n]).alias(name) for n, name in enumerate(conditions)),
+        )
+        .collect()[0]
+    )
+    if has_line_breaks(signs, shape, source):
+        # These rows are written anew, so their quotes and blanks may differ from the file's.
+        layout_marks = '[\\s"\ufeff]'
+        bare_above = {re.sub(layout_marks, "", row, flags=re.ASCII) for row in above}
+        rows = read_rows(files, shape, source.encoding, signs.escaped > signs.doubled)
+        rows = rows.where(~F.regexp_replace(text, layout_marks, "").isin(*sorted(bare_above)))
+    elif not signs.doubtful:
+        return RawTable(
+            parse(rows.where(is_filled), shape, is_plain=True), notation, False, signs.lines
+        )
+    return RawTable(parse(rows.where(is_filled), shape, is_plain=False), notation)
+
+
+def _below(lines: DataFrame, above: set[str], shape: Shape) -> DataFrame:
+    """`lines` less those above the data, which files that were joined repeat further down."""
+    text = F.col("text")
+    is_above = text.isin(*sorted(above | {"\ufeff" + row for row in above}))
+    below = lines.where(text.isNull() | ~is_above)
+    if not shape.header_could_be_data:
+        return below
+    copies = lines.where(is_above).withColumn("text", F.btrim(text, F.lit("\ufeff")))
+    return below.union(copies.exceptAll(copies.distinct()))
 
 
 def _layout(head: Head, source: Source, contract: Contract) -> Layout | None:
@@ -66,23 +115,22 @@ def _layout(head: Head, source: Source, contract: Contract) -> Layout | None:
     return layout
 
 
-def _check_agreement(layouts: dict[Location, Layout], source: Source) -> None:
+def _check_agreement(layouts: dict[Location, Layout], source: Source, contract: Contract) -> None:
     first_file, first = max(layouts.items(), key=lambda entry: entry[1].header is not None)
     expected = dict(first.shape.places)
     for file, layout in layouts.items():
         places = dict(layout.shape.places)
-        if places.keys() != expected.keys():
-            raise InputError(
-                f"{_shown(first_file)} has {', '.join(expected)}, but {_shown(file)} has "
-                f"{', '.join(places)}; narrow the path with a glob, or choose columns that "
-                f"all files have with {source.flag('columns')}"
-            )
+        naming.check_same_columns(shown(first_file), expected, shown(file), places, source)
         if layout.header is None and places != expected:
             raise InputError(
-                f"{_shown(file)} has no header, and the header of {_shown(first_file)} is not in "
+                f"{shown(file)} has no header, and the header of {shown(first_file)} is not in "
                 f"the usual order; list the columns by position with {source.flag('columns')}"
             )
-
-
-def _shown(file: Location) -> str:
-    return str(file).removeprefix("file:")
+        if first.header and layout.header and not source.columns_by_position:
+            naming.check_same_columns(
+                shown(first_file),
+                naming.meanings(first.header, expected, source, contract),
+                shown(file),
+                naming.meanings(layout.header, places, source, contract),
+                source,
+            )

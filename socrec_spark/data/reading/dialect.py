@@ -48,7 +48,12 @@ def find_delimiter(lines: list[str], source: Source, contract: Contract, file: s
         for mark in [*present[:-1], SPACES]:
             if _has_decimal_commas(tables[mark]):
                 return mark
-    merits = {mark: (_evenness(tables[mark]), _typed_cells(tables[mark])) for mark in present}
+    # No id holds a tab, whereas a cell between tabs may well hold a list with commas.
+    has_tabs = "\t" in present and all("\t" in line.strip() for line in body)
+    merits = {
+        mark: (_evenness(tables[mark]), has_tabs and mark == "\t", _typed_cells(tables[mark]))
+        for mark in present
+    }
     best = [mark for mark in present if merits[mark] == max(merits.values())]
     if len(best) > 1 and best[0] not in ("\t", "::"):
         raise InputError(

@@ -2,14 +2,17 @@
 
 import json
 
-from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
 from socrec_spark.data.reading.cells import BLANKS
 from socrec_spark.data.reading.head import Head
 from socrec_spark.data.reading.lines import holds_more_than, line_fault, read_lines
-from socrec_spark.data.reading.naming import place_by_name, warn_if_value_unfound
+from socrec_spark.data.reading.naming import (
+    names_many_friends,
+    place_by_name,
+    warn_if_value_unfound,
+)
 from socrec_spark.data.reading.notation import find_notation
 from socrec_spark.data.reading.stages import RawTable
 from socrec_spark.errors import InputError
@@ -20,9 +23,7 @@ from socrec_spark.storage.paths import Location
 _BROKEN = "_socrec_broken"
 
 
-def read_json_lines(
-    spark: SparkSession, heads: dict[Location, Head], source: Source, contract: Contract
-) -> RawTable:
+def read_json_lines(heads: dict[Location, Head], source: Source, contract: Contract) -> RawTable:
     records = [
         record
         for head in heads.values()
@@ -30,14 +31,14 @@ def read_json_lines(
         if (record := _parse(line))
     ]
     if not records:
-        raise InputError(f"{source.path} does not begin with JSON objects, one a line")
+        raise InputError(f"{source.label} does not begin with JSON objects, one a line")
     names = list(dict.fromkeys(name for record in records for name in record))
-    places = place_by_name(names, source, contract, source.path)
+    places = place_by_name(names, source, contract, source.label)
     warn_if_value_unfound(names, places, source, contract)
     keys = {column: names[place] for column, place in places.items()}
     schema = StructType([StructField(key, StringType()) for key in (*keys.values(), _BROKEN)])
     parsed = F.from_json("text", schema, {"columnNameOfCorruptRecord": _BROKEN})
-    lines = read_lines(spark, list(heads), source.encoding).where(holds_more_than(BLANKS))
+    lines = read_lines(list(heads), source.encoding).where(holds_more_than(BLANKS))
     rows = lines.select("file", "text", parsed.alias("record")).select(
         "file",
         "text",
@@ -48,7 +49,7 @@ def read_json_lines(
         column: [str(record[key]) for record in records[:3000] if record.get(key) is not None]
         for column, key in keys.items()
     }
-    return RawTable(rows, find_notation(samples, source))
+    return RawTable(rows, find_notation(samples, source), names_many_friends(names, places))
 
 
 def _parse(line: str) -> dict[str, object] | None:

@@ -13,8 +13,13 @@ from socrec_spark.settings.sources import Source
 _EXACT_BELOW: dict[T.DataType, float] = {T.FloatType(): 2.0**24, T.DoubleType(): 2.0**53}
 
 
-def judge(raw: RawTable, source: Source, contract: Contract) -> DataFrame:
-    """The contract's columns that the input has, then `reason`, `file` and `text`."""
+def judge(
+    raw: RawTable, source: Source, contract: Contract, stray_bound: int | None = None
+) -> DataFrame:
+    """The contract's columns that the input has, and `reason`, `file` and `text`.
+
+    Beside each optional column, `has_NAME` says whether its cell holds anything at all.
+    """
     kinds = {field.name: field.dataType for field in raw.rows.schema}
     optional = [column for column in contract.optional if column in kinds]
     parsed = raw.rows.select(
@@ -54,7 +59,16 @@ def judge(raw: RawTable, source: Source, contract: Contract) -> DataFrame:
                 f"the mark in the {column} could be for decimals or thousands "
                 f"(pass {source.flag('decimal')} point or comma)",
             )
-        results.append(number.alias(column))
+        if column == "value" and stray_bound:
+            reason = reason.when(
+                F.abs(number) > stray_bound,
+                "the rating is far outside the scale of the others "
+                "(if the values are counts, pass --values count)",
+            )
+        is_filled = F.col(column).isNotNull()
+        if isinstance(kinds[column], T.StringType):
+            is_filled &= F.trim(column) != ""
+        results += [number.alias(column), is_filled.alias(f"has_{column}")]
     return parsed.select(*results, reason.alias("reason"), "file", "text")
 
 

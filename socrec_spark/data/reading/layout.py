@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
+from statistics import mode
 
 from socrec_spark.data.reading import naming
-from socrec_spark.data.reading.cells import BLANKS, Kind, kind_of, split, width_of
+from socrec_spark.data.reading.cells import BLANKS, Kind, kind_of, rows_in, split, width_of
 from socrec_spark.data.reading.dialect import (
     COMMENT_MARKS,
     EXCEL_HINT,
@@ -14,7 +15,7 @@ from socrec_spark.data.reading.dialect import (
 )
 from socrec_spark.errors import InputError
 from socrec_spark.schema import Contract
-from socrec_spark.settings.sources import SKIP, Source
+from socrec_spark.settings.sources import SKIP, SPACES, Source
 
 _SAMPLE_ROWS = 300
 # As epoch seconds this is 1973; as a rating or a count it is absurd.
@@ -28,7 +29,10 @@ class Shape:
 
     delimiter: str
     width: int
+    # The usual number of fields: `width`, and the empty ones that trailing delimiters leave.
+    fields: int
     places: tuple[tuple[str, int], ...]
+    header_could_be_data: bool
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,8 @@ class Layout:
     header: list[str] | None
     # The comments, titles and header above the data.
     above: list[str]
-    # The first lines of data, and their cells by column.
-    lines: list[str] = field(repr=False)
+    # The first rows of data, and their cells by column.
+    rows: list[str] = field(repr=False)
     samples: dict[str, list[str]] = field(repr=False)
 
 
@@ -62,7 +66,7 @@ class _Row:
 
 def find_layout(lines: list[str], source: Source, contract: Contract, file: str) -> Layout | None:
     """The layout of a file that begins with `lines`, or None if they hold no table."""
-    lines = [line for line in lines if line.strip(BLANKS)]
+    lines = rows_in(lines)
     marked = next((n for n, line in enumerate(lines) if not line.startswith(COMMENT_MARKS)), 0)
     lines = lines[: marked + _SAMPLE_ROWS]
     if not lines:
@@ -107,10 +111,12 @@ class _Finder:
             while start < len(self.rows) and self._is_comment_below(self.rows[start], width):
                 start += 1
         above = dict.fromkeys(row.line for row in self.rows[:start])
+        could_be_data = names is not None and self._is_surely_data(_Row("", names))
         below = [row for row in self.rows[start:] if row.line.lstrip("\ufeff") not in above]
         data = [row for row in below if len(row.cells) >= width >= row.width]
+        fields = mode([len(row.cells) for row in data] or [width])
         return Layout(
-            Shape(self.delimiter, width, tuple(places.items())),
+            Shape(self.delimiter, width, fields, tuple(places.items()), could_be_data),
             names,
             list(above),
             [row.line for row in below],
@@ -148,6 +154,8 @@ class _Finder:
         return row.kinds == self.kinds and any(kind.is_typed for kind in self.kinds)
 
     def _is_unknown_header(self, row: _Row) -> bool:
+        if _is_numbered(row.cells[: row.width]) and len(self.rows) > 1:
+            return self._is_numbered_header(row)
         if any(kind.is_typed for kind in row.kinds):
             return False
         order = self.source.columns_by_position or self.contract.columns
@@ -158,12 +166,23 @@ class _Finder:
         ):
             return True
         if self._stands_out(row):
-            flag, negated = self.source.flag("header"), self.source.flag("header", negated=True)
-            raise self._error(
-                f"the first row, {row.line[:100]!r}, could be a header or data; "
-                f"pass {flag} or {negated}"
-            )
+            raise self._header_or_data(row)
         return False
+
+    def _is_numbered_header(self, row: _Row) -> bool:
+        """pandas heads unnamed columns 0,1,2. But many an edge list begins with 0,1."""
+        if not row.cells[0] or Kind.TEXT in self.kinds[: len(self.contract.ids)]:
+            return True
+        if row.width > 2 and self.delimiter != SPACES:
+            raise self._header_or_data(row)
+        return False
+
+    def _header_or_data(self, row: _Row) -> InputError:
+        flag, negated = self.source.flag("header"), self.source.flag("header", negated=True)
+        return self._error(
+            f"the first row, {row.line[:100]!r}, could be a header or data; "
+            f"pass {flag} or {negated}"
+        )
 
     def _stands_out(self, row: _Row) -> bool:
         below = [other for other in self.body if other is not row]
@@ -209,38 +228,60 @@ class _Finder:
     def _by_header(self, names: list[str]) -> naming.Places:
         """Names that we do not know are taken in the usual order, unless one speaks against it."""
         source, contract = self.source, self.contract
+        if source.columns is None and _is_numbered(names):
+            # The unnamed column is pandas' index.
+            return self._by_position(len(names), first=0 if names[0] else 1)
         if source.columns is None and not self._knows(names) and all(names):
             found = naming.candidates(names, source, contract)
             fits = len(contract.ids) <= len(names) <= len(contract.columns)
             if fits and all(at == [contract.columns.index(name)] for name, at in found.items()):
                 return self._by_position(len(names))
+        if source.columns_by_position:
+            return self._by_position(len(names))
         return naming.place_by_name(names, source, contract, self.file)
 
-    def _by_position(self, width: int) -> naming.Places:
-        places = naming.place_by_position(width, self.source, self.contract, self.file)
-        if self.source.columns is not None:
-            return places
-        for column in self.contract.optional:
-            if column in places and places[column] < self.width:
-                cells = [row.cells[places[column]] for row in self.body]
-                are_times = 2 * sum(map(_is_time, cells)) > len(cells)
-                if are_times != (column == "time"):
-                    raise self._misplaced(column, places, cells[0])
+    def _by_position(self, width: int, first: int = 0) -> naming.Places:
+        source, contract = self.source, self.contract
+        if (
+            not source.columns
+            and width - first > len(contract.columns)
+            and not contract.ignores_extra
+        ):
+            raise InputError(
+                f"{self.file} has {width} columns and no header that we know; {self._hint(first)}"
+            )
+        places = naming.place_by_position(width - first, source, contract, self.file)
+        places = {column: first + place for column, place in places.items()}
+        for column in contract.optional:
+            # A list of columns is trusted, except that it cannot make weights of times.
+            is_checked = source.columns is None or column == "weight"
+            if is_checked and places.get(column, width) < self.width:
+                cells = self._column(places[column])
+                if any(cells) and _are_times(cells) != (column == "time"):
+                    raise self._error(
+                        f"column {places[column] + 1} holds {cells[0][:40]!r}, which does not "
+                        f"look like a {column}; {self._hint(first)}"
+                    )
         return places
 
-    def _misplaced(self, column: str, places: naming.Places, cell: str) -> InputError:
-        order = list(places)
-        if column == "time":
-            order[-1] = SKIP
-        elif "time" in self.contract.optional:
-            order[2:] = ["time", "value"][: len(order) - 2]
-        else:
-            order[2] = SKIP
-        return self._error(
-            f"column {places[column] + 1} holds {cell[:40]!r}, which does not look like a "
-            f"{column}; say which column is which, as in "
-            f"{self.source.flag('columns')} {','.join(order)}"
-        )
+    def _hint(self, first: int) -> str:
+        """A list of columns that fits what they hold."""
+        order = [SKIP] * first + list(self.contract.ids)
+        others = {place: self._column(place) for place in range(len(order), self.width)}
+        order += [SKIP] * len(others)
+        times = [place for place, cells in others.items() if _are_times(cells)]
+        if times and "time" in self.contract.optional:
+            order[times[0]] = "time"
+        numbers = [at for at in others if at not in times and self.kinds[at] is Kind.NUMBER]
+        if numbers:
+            # Ratings vary, unlike a flag, but take fewer values than a further id.
+            variety = {place: len(set(others[place])) for place in numbers}
+            place = min(numbers, key=lambda place: (variety[place] == 1, variety[place]))
+            order[place] = self.contract.optional[0]
+        return f"say which is which, as in {self.source.flag('columns')} {','.join(order)[:100]}"
+
+    def _column(self, place: int) -> list[str]:
+        return [row.cells[place] for row in self.body]
 
     def _error(self, message: str) -> InputError:
         return InputError(f"{self.file}: {message}")
@@ -249,6 +290,15 @@ class _Finder:
 def _usual_kind(cells: list[str]) -> Kind:
     kinds = [kind_of(cell) for cell in cells]
     return max(Kind, key=kinds.count)
+
+
+def _is_numbered(names: list[str]) -> bool:
+    numbers = [str(place) for place in range(len(names))]
+    return names == numbers or (len(names) > 1 and names == ["", *numbers[:-1]])
+
+
+def _are_times(cells: list[str]) -> bool:
+    return 2 * sum(map(_is_time, cells)) > len(cells)
 
 
 def _is_time(cell: str) -> bool:

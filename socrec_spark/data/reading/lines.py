@@ -2,10 +2,11 @@
 
 import codecs
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.compat import is_utf8
+from socrec_spark.data.reading.files import load
 from socrec_spark.data.reading.head import LINE_END, MAX_LINE_BYTES
 from socrec_spark.storage.paths import Location
 
@@ -14,12 +15,29 @@ UNDECODABLE = "undecodable bytes"
 TOO_LONG = "a line past the limit"
 
 
-def read_lines(spark: SparkSession, files: list[Location], encoding: str) -> DataFrame:
+def read_lines(files: list[Location], encoding: str) -> DataFrame:
     """`file` and `text`, which is null where it could not be decoded."""
-    paths = [file.escaped for file in files]
-    if _is_utf8(encoding):
-        lines = spark.read.text(paths)
-        return lines.select(F.input_file_name().alias("file"), F.col("value").alias("text"))
+    # Where a line end is not one byte, as in UTF-16, only a whole file can be cut into lines.
+    is_wide = "\n".encode(encoding) != b"\n" and charset(encoding) != "utf-8"
+    raw = load(files[0].spark.read.format("text").option("wholetext", is_wide), files)
+    if charset(encoding) == "utf-8":
+        return raw.select(file_column(), F.col("value").alias("text"))
+    text = decoded(F.col("value").cast("binary"), encoding)
+    return raw.select(file_column(), F.explode_outer(F.split(text, LINE_END)).alias("text"))
+
+
+def file_column() -> Column:
+    return F.col("_metadata.file_path").alias("file")
+
+
+def charset(encoding: str) -> str:
+    """Spark's name for an encoding that Python knows."""
+    name = codecs.lookup(encoding).name.removesuffix("-sig").replace("iso8859", "iso-8859")
+    return "us-ascii" if name == "ascii" else name.replace("-le", "le").replace("-be", "be")
+
+
+def decoded(data: Column, encoding: str) -> Column:
+    """Spark 4 decodes few charsets, and Spark 3 replaces what it cannot, so Python does it."""
 
     def decode(data: bytes) -> str | None:
         try:
@@ -27,14 +45,7 @@ def read_lines(spark: SparkSession, files: list[Location], encoding: str) -> Dat
         except UnicodeError:
             return None
 
-    # Spark 4 decodes few charsets, and Spark 3 replaces what it cannot, so Python does it.
-    # Where a line end is not one byte, as in UTF-16, only a whole file can be cut into lines.
-    whole = "\n".encode(encoding) != b"\n"
-    raw = spark.read.text(paths, wholetext=whole).select(
-        F.input_file_name().alias("file"), F.col("value").cast("binary").alias("data")
-    )
-    text = F.udf(decode, "string", useArrow=False).asNondeterministic()("data")
-    return raw.select("file", F.explode_outer(F.split(text, LINE_END)).alias("text"))
+    return F.udf(decode, "string", useArrow=False).asNondeterministic()(data)
 
 
 def line_fault() -> Column:
@@ -50,7 +61,3 @@ def holds_more_than(characters: str) -> Column:
     text = F.col("text")
     suspect = F.substring(text, 1, 1).isin("", *characters)
     return text.isNull() | ~suspect | (F.btrim(text, F.lit(characters)) != "")
-
-
-def _is_utf8(encoding: str) -> bool:
-    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")

@@ -1,7 +1,7 @@
 """Which column is which: the usual names, and what `--columns` says."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from socrec_spark.errors import InputError
 from socrec_spark.recorder import log
@@ -27,7 +27,7 @@ _SOCIAL_ALIASES = {
     f"follower id1 node1 | {_PEOPLE.replace('|', '')}",
     "friend": "friend user2 userb dst dest destination target to touser targetuser tonode trustee "
     "followee followed following id2 node2 | v fid contact neighbor neighbour",
-    "weight": "weight | trust trustvalue strength value score w",
+    "weight": "weight | trust trustvalue strength value score w sign rating",
 }
 
 
@@ -45,7 +45,7 @@ def _known_as(column: str, names: Sequence[str], contract: Contract) -> list[int
         tiers = [
             [alias + suffix for alias in tier for suffix in suffixes]
             for tier in tiers
-            for suffixes in (["id"], ["", "s"], ["name", "key", "no", "idx"])
+            for suffixes in (["id"], ["", "s"], ["ids", "list"], ["name", "key", "no", "idx"])
         ]
         if len(set(contract.ids) - {"name"}) == 1:
             tiers.append(["id"])
@@ -75,6 +75,28 @@ def candidates(names: Sequence[str], source: Source, contract: Contract) -> dict
 
 def names_all_ids(names: Sequence[str], source: Source, contract: Contract) -> bool:
     return set(contract.ids) <= candidates(names, source, contract).keys()
+
+
+def names_many_friends(names: Sequence[str], places: Places) -> bool:
+    is_named = "friend" in places and places["friend"] < len(names)
+    return is_named and bool(re.search(r"([^s]s|list)$", _plain(names[places["friend"]])))
+
+
+def meanings(names: Sequence[str], places: Places, source: Source, contract: Contract) -> list[str]:
+    """For each placed column our own name, or the header's if that is one we do not know."""
+    known = candidates(names, source, contract)
+    return [column if column in known else _plain(names[at]) for column, at in places.items()]
+
+
+def check_same_columns(
+    file: str, columns: Iterable[str], other: str, other_columns: Iterable[str], source: Source
+) -> None:
+    if list(columns) != list(other_columns):
+        raise InputError(
+            f"{file} has {', '.join(columns)}, but {other} has {', '.join(other_columns)}; "
+            "narrow the path with a glob, or choose columns that all files have with "
+            f"{source.flag('columns')}"
+        )
 
 
 def place_by_name(names: Sequence[str], source: Source, contract: Contract, file: str) -> Places:
@@ -122,12 +144,6 @@ def place_by_position(width: int, source: Source, contract: Contract, file: str)
         raise InputError(
             f"{file} has one column, but {' and '.join(contract.ids)} are needed; "
             f"if something separates them, give it with {source.flag('delimiter')}"
-        )
-    if not order and width > len(contract.columns) and not contract.ignores_extra:
-        example = [*contract.ids, *[SKIP] * (width - len(contract.columns)), *contract.optional]
-        raise InputError(
-            f"{file} has {width} columns and no header that we know; say which is which, "
-            f"as in {flag} {','.join(example)[:100]}"
         )
     order = order or list(contract.columns[:width])
     return {column: order.index(column) for column in contract.columns if column in order}

@@ -76,7 +76,7 @@ def _find_time(times: list[str], source: Source) -> str | None:
         return None
     if all(re.fullmatch(r"[2-5]\d{4}([.,]\d*)?", time) for time in times):
         raise InputError(
-            f"{source.path}: times such as {times[0]} could be a spreadsheet's day numbers; "
+            f"{source.label}: times such as {times[0]} could be a spreadsheet's day numbers; "
             f"pass {flag} spreadsheet or {flag} seconds"
         )
     for length, (python, spark) in _DIGITS_ONLY.items():
@@ -99,7 +99,7 @@ def _find_pattern(times: list[str], source: Source) -> str | None:
             best = [pattern.removesuffix(clock) for pattern in best]
         flag = source.flag("date_format")
         raise InputError(
-            f"{source.path}: day and month could be swapped in dates such as {times[0]}; "
+            f"{source.label}: day and month could be swapped in dates such as {times[0]}; "
             f"pass {flag} '{best[0]}' or {flag} '{best[1]}'"
         )
     return best[0]

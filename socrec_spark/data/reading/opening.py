@@ -1,16 +1,17 @@
 """Choosing the reader for a source."""
 
-import codecs
 import re
 
 from pyspark.sql import DataFrame, SparkSession
 
+from socrec_spark.data.reading.columnar import read_columnar
 from socrec_spark.data.reading.delimited import read_delimited
-from socrec_spark.data.reading.files import list_files, read_heads
+from socrec_spark.data.reading.files import hadoop_options, list_files, load, read_heads
 from socrec_spark.data.reading.head import Head
 from socrec_spark.data.reading.json_lines import read_json_lines
-from socrec_spark.data.reading.stages import CheckedTable, RawTable
-from socrec_spark.data.reading.typed import read_typed
+from socrec_spark.data.reading.lines import charset
+from socrec_spark.data.reading.stages import RawTable
+from socrec_spark.data.reading.typed import read_typed, with_clock_zone
 from socrec_spark.errors import InputError
 from socrec_spark.schema import Contract
 from socrec_spark.settings.sources import TABLE_PREFIX, Source
@@ -23,9 +24,7 @@ _COLUMNAR = ("parquet", "orc")
 _TABLE_LOGS = {"_delta_log": "delta", ".hoodie": "hudi"}
 
 
-def open_source(
-    spark: SparkSession, source: Source, contract: Contract
-) -> RawTable | CheckedTable | None:
+def open_source(spark: SparkSession, source: Source, contract: Contract) -> RawTable | None:
     """None if the source holds neither rows nor columns."""
     if source.path.startswith(TABLE_PREFIX):
         table = spark.read.options(**source.options).table(source.path.removeprefix(TABLE_PREFIX))
@@ -37,26 +36,24 @@ def open_source(
     if format_name and not is_ours:
         return read_typed(_load(spark, source, format_name), source, contract)
 
-    listing = list_files(spark, source)
-    if not listing.files:
+    files = list_files(spark, source)
+    if not files:
         return None
-    heads = read_heads(spark, listing.files[:1])
-    format_name = format_name or heads[0].typed_format()
-    if format_name in _COLUMNAR:
+    first, *others = files
+    heads = read_heads(spark, [first])
+    format_name = format_name or heads[first].typed_format()
+    if format_name and format_name in _COLUMNAR:
         if source.format is None:
-            _check_no_log(listing.matches, source)
-        paths = [match.escaped for match in listing.matches]
-        frame = spark.read.options(**source.options).load(paths, format_name)
-        return read_typed(frame, source, contract)
+            _check_no_log(files[first], source)
+        return read_columnar(files, format_name, source, contract)
     if source.options:
         raise InputError(
-            f"{source.flag('options')} needs {source.flag('format')} for {source.path}"
+            f"{source.flag('options')} needs {source.flag('format')} for {source.label}"
         )
-    heads += read_heads(spark, listing.files[1:]) if listing.files[1:] else []
-    by_file = dict(zip(listing.files, heads, strict=True))
-    if format_name in _JSON or (format_name is None and _holds_json(heads, source)):
-        return read_json_lines(spark, by_file, source, contract)
-    return read_delimited(spark, by_file, source, contract)
+    heads |= read_heads(spark, others) if others else {}
+    if format_name in _JSON or (format_name is None and _holds_json([*heads.values()], source)):
+        return read_json_lines(heads, source, contract)
+    return read_delimited(heads, source, contract)
 
 
 def _holds_json(heads: list[Head], source: Source) -> bool:
@@ -67,23 +64,38 @@ def _holds_json(heads: list[Head], source: Source) -> bool:
 def _load(spark: SparkSession, source: Source, format_name: str) -> DataFrame:
     reader = spark.read.format(format_name)
     if format_name == "jdbc":
-        return reader.option("url", source.path).options(**source.options).load()
+        reader = reader.option("url", source.path).options(**source.options)
+        # This option tells the times without a zone, but most of Spark's dialects shift them.
+        kinds = reader.option("preferTimestampNTZ", True).load().dtypes
+        frame = reader.option("preferTimestampNTZ", False).load()
+        read_as = dict(frame.dtypes)
+        clocks = [name for name, kind in kinds if kind != read_as[name]]
+        return with_clock_zone(frame, clocks, "UTC")
     if format_name == "csv":
         reader = reader.options(
             header=source.header is not False,
             sep=source.separator or ",",
-            encoding=codecs.lookup(source.encoding).name,
+            encoding=charset(source.encoding),
             escape='"',
             mode="FAILFAST",
         )
     if format_name == "json":
         reader = reader.option("primitivesAsString", True)
-    return reader.options(**source.options).load(None if source.path == "-" else source.path)
+    if format_name not in ("csv", "json"):
+        return reader.options(**source.options).load(None if source.path == "-" else source.path)
+    files = list_files(spark, source)
+    matches = list(dict.fromkeys(files.values())) or [Location(spark, source.path)]
+    # Spark reads either the columns that key=value folders give, or all subfolders.
+    is_keyed = all(
+        "=" in str(file.parent).removeprefix(str(top)) for file, top in files.items() if file != top
+    )
+    reader = reader.options(**hadoop_options([*files]), recursiveFileLookup=not is_keyed)
+    return load(reader.options(**source.options), matches)
 
 
-def _check_no_log(matches: list[Location], source: Source) -> None:
+def _check_no_log(folder: Location, source: Source) -> None:
     for log, name in _TABLE_LOGS.items():
-        if matches[0].is_dir() and (matches[0] / log).exists():
+        if folder.is_dir() and (folder / log).exists():
             raise InputError(
-                f"{source.path} is a {name} table; pass {source.flag('format')} {name}"
+                f"{source.label} is a {name} table; pass {source.flag('format')} {name}"
             )

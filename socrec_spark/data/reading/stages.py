@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame
 
 from socrec_spark.data.reading.notation import Notation
 
@@ -14,6 +13,10 @@ class RawTable:
     # row is from, how to show it, and what is already known to be wrong with it.
     rows: DataFrame
     notation: Notation
+    # Whether the friend column has a name such as `friends`.
+    names_many_friends: bool = False
+    # The number of rows, if all are known to be good.
+    proven_count: int | None = None
 
 
 @dataclass(frozen=True)
@@ -22,13 +25,3 @@ class CheckedTable:
     count: int
     bad_rows: DataFrame | None = None
     bad_count: int = 0
-
-
-def sealed(rows: DataFrame, columns: list[str], keep: Column | None = None) -> DataFrame:
-    """`columns` of the rows to `keep`, behind a generator.
-
-    Through a mere projection Spark would push later filters, and then parse each line anew for
-    every column that they mention.
-    """
-    row = F.array(F.struct(*columns))
-    return rows.select(F.inline(row if keep is None else F.when(keep, row)))

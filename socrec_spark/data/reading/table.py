@@ -1,6 +1,5 @@
 """Reading one input, from its path to its checked rows."""
 
-import re
 from collections.abc import Callable
 
 from py4j.protocol import Py4JJavaError
@@ -8,11 +7,11 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from socrec_spark.data.reading.judging import judge
+from socrec_spark.data.reading.failures import as_input_error
 from socrec_spark.data.reading.opening import open_source
-from socrec_spark.data.reading.stages import CheckedTable, RawTable
+from socrec_spark.data.reading.stages import CheckedTable
 from socrec_spark.data.reading.validation import validate
-from socrec_spark.errors import InputError, SettingsError
+from socrec_spark.errors import SettingsError
 from socrec_spark.recorder import Recorder
 from socrec_spark.schema import Contract
 from socrec_spark.settings.sources import Source
@@ -38,10 +37,10 @@ def read_table(
     try:
         table = _checked(spark, source, contract)
     except (Py4JJavaError, PySparkException) as error:
-        if "OutOfMemoryError" in str(error):
-            raise
-        cause = _cause(error).replace(source.path, source.label)
-        raise InputError(f"cannot read {source.label}: {cause}") from error
+        if input_error := as_input_error(error, source):
+            # Java's own text may hold a password.
+            raise input_error from None
+        raise
     if recorder:
         recorder.count(source.option, rows=table.count, bad_rows=table.bad_count)
     if set_aside and table.bad_rows is not None:
@@ -51,22 +50,7 @@ def read_table(
 
 def _checked(spark: SparkSession, source: Source, contract: Contract) -> CheckedTable:
     table = open_source(spark, source, contract)
-    if isinstance(table, RawTable):
-        return validate(judge(table, source, contract), source, contract)
     if table is None:
         nothing = (F.lit(None).cast("string").alias(column) for column in contract.ids)
         return CheckedTable(spark.range(0).select(*nothing), 0)
-    return table
-
-
-def _cause(error: Py4JJavaError | PySparkException) -> str:
-    """The first line of Java's message, and of its root cause."""
-    if isinstance(error, PySparkException):
-        return str(error).strip().partition("\n")[0]
-    messages = []
-    cause = error.java_exception
-    while cause is not None:
-        messages.append((cause.getMessage() or cause.toString()).strip().partition("\n")[0])
-        cause = cause.getCause()
-    told = [message for message in messages if not re.match("Job aborted", message)] or messages
-    return " ".join(dict.fromkeys([told[0], told[-1]]))
+    return validate(table, source, contract)

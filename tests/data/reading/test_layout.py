@@ -12,7 +12,6 @@ from socrec_spark import schema
 from socrec_spark.data.reading.head import MAX_LINE_BYTES, Head
 from socrec_spark.data.reading.layout import find_layout
 from socrec_spark.data.reading.notation import find_notation
-from socrec_spark.data.reading.plain import plain_format
 from socrec_spark.errors import InputError, LimitError, SocrecError
 from socrec_spark.schema import INTERACTIONS, NAMES, PAIRS, SOCIAL, USERS
 from socrec_spark.settings.sources import Source
@@ -24,8 +23,7 @@ def sniff(content, contract=INTERACTIONS, **given):
     data = content if isinstance(content, bytes) else content.encode()
     layout = find_layout(Head("f", data).lines(source), source, contract, "f")
     if layout:
-        notation = find_notation(layout.samples, source)
-        plain_format(layout.shape, notation, layout.lines, layout.samples)
+        find_notation(layout.samples, source)
     return layout
 
 
@@ -65,6 +63,13 @@ def test_saved_forms_of_friends(form):
         ("user,item,date\n1,2,May\n", INTERACTIONS, {"columns": "time=_"}, ("1", "2")),
         ("user_name,user_id,item\nann,1,2\n", INTERACTIONS, {}, ("1", "2")),
         ("user,item,score,rating\n1,2,3,4\n", INTERACTIONS, {}, ("1", "2", "4")),
+        ("0,1,2\nann,lamp,4\nbob,jug,3\n", INTERACTIONS, {}, ("ann", "lamp", "4")),
+        (",0,1,2\n0,7,8,4\n1,9,8,3\n", INTERACTIONS, {}, ("7", "8", "4")),
+        ("0,1\n0,2\n1,2\n", SOCIAL, {}, ("0", "1")),
+        ("FromNodeId\tToNodeId\tSign\n1\t4\t-1\n", SOCIAL, {}, ("1", "4", "-1")),
+        ("SOURCE,TARGET,RATING,TIME\n1,4,-10,1289243140\n", SOCIAL, {}, ("1", "4", "-10")),
+        ("0\t1,2,3\n1\t0,2,3\n", SOCIAL, {}, ("0", "1,2,3")),
+        ('1;"The \\"Blue\\" Door; a tale"\n', NAMES, {}, ("1", 'The "Blue" Door; a tale')),
         ("1~2\n3~4\n", SOCIAL, {"delimiter": "~"}, ("1", "2")),
         ("1,2,3,4,5\n", PAIRS, {}, ("1", "2")),
         ("User ID\n1\n2\n", USERS, {}, ("1",)),
@@ -83,6 +88,15 @@ def test_first_row(content, contract, given, first):
     [
         ("1,2,3,4,5\n", INTERACTIONS, "5 columns.*--columns"),
         ("1,2,3,4\n", SOCIAL, "4 columns.*--social-columns"),
+        ("0,1,2\n7,8,4\n9,8,3\n", INTERACTIONS, "--header or --no-header"),
+        ("1,2,4,1289241911\n1,4,-10,1289243140\n", SOCIAL, "columns user,friend,weight,_$"),
+        ("% asym\n1 2 1 1289241911\n2 3 1 1289243140\n", SOCIAL, "columns user,friend,weight,_$"),
+        ("1,2,1289241911,4\n1,4,1289243140,2\n", SOCIAL, "columns user,friend,_,weight$"),
+        (
+            "".join(f"{n},{n},1,{n},{n % 2},2000-07-12\n" for n in range(5, 12)),
+            INTERACTIONS,
+            "--columns user,item,_,_,value,time$",
+        ),
         ("1,2,1700000000\n", INTERACTIONS, "--columns user,item,time"),
         ("1,2,2024-01-15\n", SOCIAL, "--social-columns user,friend,_"),
         ("1,2,4,5\n3,4,2,5\n", INTERACTIONS, "does not look like a time"),
@@ -109,6 +123,11 @@ def test_first_row(content, contract, given, first):
 def test_doubt_names_cause_and_remedy(content, contract, message):
     with pytest.raises(InputError, match=message):
         sniff(content, contract)
+
+
+def test_times_are_never_weights():
+    with pytest.raises(InputError, match=r"not look like a weight.*user,friend,weight,_$"):
+        sniff("1,2,4,1289241911\n1,4,-10,1289243140\n", SOCIAL, columns="user,friend,_,weight")
 
 
 def test_tar_archive_is_refused():

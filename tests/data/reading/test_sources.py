@@ -1,6 +1,7 @@
 import pytest
 
 from socrec_spark.errors import SettingsError
+from socrec_spark.settings.data import DataSettings
 from socrec_spark.settings.sources import InputSettings, Source, reads
 
 
@@ -18,6 +19,14 @@ def test_each_input_has_its_own_options_and_shares_the_rest():
     assert all(field.description for field in Inputs.model_fields.values())
 
 
+def test_a_source_knows_what_its_values_are():
+    class Training(Inputs, DataSettings):
+        pass
+
+    assert Training.parse({"interactions": "a"}).source("interactions").values == "rating"
+    assert Inputs.parse({"interactions": "a"}).source("interactions").values is None
+
+
 def test_all_problems_are_reported_at_once():
     given = {"columns": "user,items,user", "social_columns": "user=a,friend", "encoding": "utf-9"}
     with pytest.raises(SettingsError) as caught:
@@ -33,6 +42,10 @@ def test_all_problems_are_reported_at_once():
         "jdbc:mysql://a:secret@db/shop",
         "jdbc:oracle:thin:a/secret@db",
         "jdbc:sqlserver://db;password=secret",
+        "jdbc:sqlserver://db;user=a;password=x&secret",
+        "jdbc:teradata://db/USER=a,PASSWORD=secret",
+        "jdbc:db2://db:50000/shop:user=a;password=secret;",
+        "s3a://key:secret@db/ratings.csv",
     ],
 )
 def test_messages_hold_no_password(url):

@@ -11,7 +11,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from socrec_spark import compat
-from socrec_spark.data.reading import delimited, read_table
+from socrec_spark.data.reading import delimited, read_table, validation
 from socrec_spark.data.reading.head import MAX_LINE_BYTES
 from socrec_spark.errors import InputError, LimitError
 from socrec_spark.recorder import Recorder
@@ -93,9 +93,9 @@ def test_random_table_in_random_dialect(seed, save, read):
 def test_plain_files_take_the_fast_way_to_the_same_rows(form, save, read, monkeypatch):
     path = save(RATING_FORMS[form])
     with monkeypatch.context() as patch:
-        patch.setattr(delimited, "cut", None)
+        patch.setattr(validation, "_survey", None)
         assert read(path) == sorted(RATINGS)
-    monkeypatch.setattr(delimited, "plain_format", lambda *_: None)
+    monkeypatch.setattr(delimited, "is_plain", lambda *_: F.lit(False))
     assert read(path) == sorted(RATINGS)
 
 
@@ -219,10 +219,44 @@ def test_options_settle_numbers_and_dates(save, read):
 
 def test_line_breaks_in_cells(save, read):
     path = save('user,review,item\n1,"good\n""fun""",2\n3,ok,4\n5,ok,6\n')
-    with pytest.raises(InputError, match="--format csv --options multiLine=true"):
-        read(path)
     rows = read(path, format="csv", options={"multiLine": "true"})
-    assert rows == [("1", "2"), ("3", "4"), ("5", "6")]
+    assert read(path) == rows == [("1", "2"), ("3", "4"), ("5", "6")]
+
+
+def test_headers_that_name_different_things(save, read):
+    save("user item rating\n1 10 4\n", "ratings.txt")
+    folder = save("truster trustee trust\n1 2 1\n", "trust.txt").parent
+    with pytest.raises(InputError, match=r"ratings\.txt has user, .*trust\.txt has truster, "):
+        read(folder)
+
+
+def test_numbered_header_is_dropped_once(save, read):
+    assert read(save("0,1,2\nann,lamp,4\n")) == [("ann", "lamp", 4.0)]
+    rows = read(save("0,1,2\n7,8,4\n0,1,2\n"), header=True)
+    assert rows == [("0", "1", 2.0), ("7", "8", 4.0)]
+
+
+def test_signs_are_weights(save, read):
+    path = save("# FromNodeId\tToNodeId\tSign\n1\t2\t1\n1\t4\t-1\n")
+    assert read(path, SOCIAL) == [("1", "2", 1.0), ("1", "4", -1.0)]
+
+
+def test_wholly_blank_column_is_ignored(save, read):
+    assert read(save("user,item,rating,time\n1,2,,5\n3,4, ,6\n")) == [("1", "2", 5), ("3", "4", 6)]
+
+
+def test_colons_in_names(save, read, tmp_path, monkeypatch):
+    save("1,2\n", "2024-01-01T02:30:00/a 02:30.csv")
+    save('user,item,note\n3,4,"a\nb"\n', "2024-01-01T02:30:00/b 02:31.csv")
+    assert read(tmp_path / "2024*" / "*.csv") == [("1", "2"), ("3", "4")]
+    assert read(save("5,6\n", "[1]/02:30.csv")) == [("5", "6")]
+
+
+def test_sparks_own_csv_reader_reads_subfolders(save, read, tmp_path):
+    save("user,item\n1,2\n", "a.csv")
+    save("user,item\nZoë,4\n".encode("latin-1"), "new/02:30.csv")
+    rows = read(tmp_path, format="csv", options={"comment": "#"}, encoding="latin-1")
+    assert rows == [("1", "2"), ("Zoë", "4")]
 
 
 def test_rewritten_file_is_read_afresh(save, read):
