@@ -45,12 +45,12 @@ def literal(text: str) -> str:
 
 
 def cell_bounds(delimiter: str) -> tuple[str, str]:
-    """Patterns for what comes before a cell and after it. The second consumes no delimiter."""
-    blanks = f"[{literal(BLANKS.replace(delimiter, ''))}]*+"
-    return (
-        rf"(?:^|(?<={literal(delimiter)})){blanks}",
-        rf"{blanks}(?={literal(delimiter)}|$)",
-    )
+    """Patterns for what comes before a cell and after it. Neither consumes a delimiter."""
+    # Between cells that spaces separate, a tab is one more separator.
+    separator = r"[ \t]" if delimiter == SPACES else literal(delimiter)
+    others = BLANKS.replace(" \t" if delimiter == SPACES else delimiter, "")
+    blanks = f"[{literal(others)}]*+"
+    return f"(?:^|(?<={separator})){blanks}", f"{blanks}(?={separator}|$)"
 
 
 def rows_in(lines: list[str]) -> list[str]:

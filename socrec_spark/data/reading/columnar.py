@@ -44,9 +44,9 @@ def read_columnar(
         for (footer, base, _), group in groups.items()
     }
     (first_file, first), *_ = parts.items()
-    for file, part in parts.items():
+    for name, part in parts.items():
         columns = [[c for c in contract.columns if c in p.rows.columns] for p in (first, part)]
-        naming.check_same_columns(first_file, columns[0], file, columns[1], source)
+        naming.check_same_columns(first_file, columns[0], name, columns[1], source)
     return replace(first, rows=reduce(DataFrame.unionByName, _of_one_type(list(parts.values()))))
 
 

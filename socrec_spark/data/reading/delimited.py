@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from functools import reduce
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.data.reading import naming
@@ -12,11 +12,11 @@ from socrec_spark.data.reading.cells import BLANKS
 from socrec_spark.data.reading.files import shown
 from socrec_spark.data.reading.head import Head
 from socrec_spark.data.reading.layout import Layout, Shape, find_layout
-from socrec_spark.data.reading.line_breaks import has_line_breaks, read_rows, signs_of_line_breaks
-from socrec_spark.data.reading.lines import holds_more_than, read_lines
+from socrec_spark.data.reading.line_breaks import count_signs, has_line_breaks, read_rows
+from socrec_spark.data.reading.lines import file_column, holds_more_than, read_lines
 from socrec_spark.data.reading.notation import Notation, find_notation
 from socrec_spark.data.reading.parsing import parse
-from socrec_spark.data.reading.plain import is_plain
+from socrec_spark.data.reading.plain import count_if_plain
 from socrec_spark.data.reading.stages import RawTable
 from socrec_spark.errors import InputError
 from socrec_spark.schema import Contract
@@ -61,47 +61,40 @@ def read_delimited(
 def _read_alike(
     layouts: dict[Location, Layout], shape: Shape, notation: Notation, source: Source, share: int
 ) -> RawTable:
-    """One pass over the lines shows whether all are plain, and whether each is a whole row."""
+    """Files of one shape. `share` is how many first rows of each are sampled."""
     files, text = list(layouts), F.col("text")
     above = {row.removeprefix("\ufeff") for layout in layouts.values() for row in layout.above}
     is_filled = holds_more_than(BLANKS + shape.delimiter + '"')
-    lines = read_lines(files, source.encoding)
-    rows = _below(lines, above, shape)
+    lines = _data_lines(files, above, shape, source.encoding, F.lit(""))
 
     first_rows = [row for layout in layouts.values() for row in layout.rows[:share]]
-    conditions = signs_of_line_breaks(shape)
-    doubtful = F.when(~is_plain(shape, notation, source, first_rows), F.array(*conditions.values()))
-    # A line of nothing but a quote is an empty row, unless it ends a cell.
-    signs = (
-        rows.select(is_filled.alias("is_filled"), doubtful.alias("signs"))
-        .agg(
-            F.count_if("is_filled").alias("lines"),
-            F.count_if(F.col("is_filled") & F.col("signs").isNotNull()).alias("doubtful"),
-            *(F.count_if(F.col("signs")[n]).alias(name) for n, name in enumerate(conditions)),
-        )
-        .collect()[0]
-    )
+    count = count_if_plain(lines.where(is_filled), first_rows, shape, notation, source)
+    if count is not None:
+        rows = parse(lines.where(is_filled), shape, with_care=False)
+        return RawTable(rows, notation, proven_count=count)
+    # Empty rows count here, since a line of nothing but a quote may end a cell.
+    signs = count_signs(lines, shape)
     if has_line_breaks(signs, shape, source):
         # These rows are written anew, so their quotes and blanks may differ from the file's.
         layout_marks = '[\\s"\ufeff]'
         bare_above = {re.sub(layout_marks, "", row, flags=re.ASCII) for row in above}
         rows = read_rows(files, shape, source.encoding, signs.escaped > signs.doubled)
         rows = rows.where(~F.regexp_replace(text, layout_marks, "").isin(*sorted(bare_above)))
-    elif not signs.doubtful:
-        return RawTable(
-            parse(rows.where(is_filled), shape, is_plain=True), notation, False, signs.lines
-        )
-    return RawTable(parse(rows.where(is_filled), shape, is_plain=False), notation)
+    else:
+        rows = _data_lines(files, above, shape, source.encoding, file_column(files))
+    return RawTable(parse(rows.where(is_filled), shape, with_care=signs.irregular > 0), notation)
 
 
-def _below(lines: DataFrame, above: set[str], shape: Shape) -> DataFrame:
-    """`lines` less those above the data, which files that were joined repeat further down."""
-    text = F.col("text")
+def _data_lines(
+    files: list[Location], above: set[str], shape: Shape, encoding: str, file: Column
+) -> DataFrame:
+    """The lines less those above the data, which files that were joined repeat further down."""
+    lines, text = read_lines(files, encoding, file), F.col("text")
     is_above = text.isin(*sorted(above | {"\ufeff" + row for row in above}))
     below = lines.where(text.isNull() | ~is_above)
     if not shape.header_could_be_data:
         return below
-    copies = lines.where(is_above).withColumn("text", F.btrim(text, F.lit("\ufeff")))
+    copies = read_lines(files, encoding, file_column(files)).where(is_above)
     return below.union(copies.exceptAll(copies.distinct()))
 
 

@@ -7,7 +7,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from socrec_spark.data.reading.cells import BLANKS
 from socrec_spark.data.reading.head import Head
-from socrec_spark.data.reading.lines import holds_more_than, line_fault, read_lines
+from socrec_spark.data.reading.lines import file_column, holds_more_than, line_fault, read_lines
 from socrec_spark.data.reading.naming import (
     names_many_friends,
     place_by_name,
@@ -38,7 +38,9 @@ def read_json_lines(heads: dict[Location, Head], source: Source, contract: Contr
     keys = {column: names[place] for column, place in places.items()}
     schema = StructType([StructField(key, StringType()) for key in (*keys.values(), _BROKEN)])
     parsed = F.from_json("text", schema, {"columnNameOfCorruptRecord": _BROKEN})
-    lines = read_lines(list(heads), source.encoding).where(holds_more_than(BLANKS))
+    lines = read_lines([*heads], source.encoding, file_column([*heads])).where(
+        holds_more_than(BLANKS)
+    )
     rows = lines.select("file", "text", parsed.alias("record")).select(
         "file",
         "text",

@@ -13,8 +13,8 @@ from socrec_spark.settings.sources import Source
 from socrec_spark.storage.paths import Location
 
 
-def signs_of_line_breaks(shape: Shape) -> dict[str, Column]:
-    """Conditions on `text`, whose counts over all lines `has_line_breaks` takes."""
+def count_signs(lines: DataFrame, shape: Shape) -> Row:
+    """How many lines show each sign of the way that quotes are used."""
     text, delimiter = F.col("text"), shape.delimiter
     is_escaped = parsing.escapes_by_backslash(text, delimiter)
     line = F.when(is_escaped, F.regexp_replace(text, r"\\.", "x")).otherwise(text)
@@ -22,15 +22,18 @@ def signs_of_line_breaks(shape: Shape) -> dict[str, Column]:
     closes = parsing.has_odd_quotes(line) & line.rlike(
         f'^{INSIDE_QUOTES}"{cell_bounds(delimiter)[1]}'
     )
-    return {
+    signs = {
         "opening": opens,
         "closing": closes,
         "either": opens & closes,
         "escaped": is_escaped,
-        "doubled": text.rlike(rf'[^\\"\s{literal(delimiter)}]""'),
-        "short": F.regexp_count(text, F.lit(literal(delimiter))) < shape.width - 1,
+        "doubled": text.contains('""') & text.rlike(rf'[^\\"\s{literal(delimiter)}]""'),
+        "short": parsing.occurrences(text, delimiter) < shape.width - 1,
         "unusable": line_fault().isNotNull(),
+        "irregular": parsing.needs_care(text, delimiter),
     }
+    counts = (F.count(F.when(holds, 1)).alias(name) for name, holds in signs.items())
+    return lines.agg(*counts).collect()[0]
 
 
 def has_line_breaks(signs: Row, shape: Shape, source: Source) -> bool:
@@ -64,7 +67,7 @@ def read_rows(files: list[Location], shape: Shape, encoding: str, is_escaped: bo
     text = F.coalesce(F.btrim(parsing.MISFIT, F.lit("\r\n")), F.concat_ws(shape.delimiter, *cells))
     if not is_unicode:
         text = decoded(F.encode(text, "iso-8859-1"), encoding)
-    return load(reader, files).select(file_column(), text.alias("text"))
+    return load(reader, files).select(file_column(files), text.alias("text"))
 
 
 def _written(cell: Column, delimiter: str) -> Column:

@@ -15,19 +15,21 @@ UNDECODABLE = "undecodable bytes"
 TOO_LONG = "a line past the limit"
 
 
-def read_lines(files: list[Location], encoding: str) -> DataFrame:
-    """`file` and `text`, which is null where it could not be decoded."""
+def read_lines(files: list[Location], encoding: str, file: Column) -> DataFrame:
+    """`file` as given, and `text`, which is null where it could not be decoded."""
     # Where a line end is not one byte, as in UTF-16, only a whole file can be cut into lines.
     is_wide = "\n".encode(encoding) != b"\n" and charset(encoding) != "utf-8"
     raw = load(files[0].spark.read.format("text").option("wholetext", is_wide), files)
     if charset(encoding) == "utf-8":
-        return raw.select(file_column(), F.col("value").alias("text"))
+        return raw.select(file.alias("file"), F.col("value").alias("text"))
     text = decoded(F.col("value").cast("binary"), encoding)
-    return raw.select(file_column(), F.explode_outer(F.split(text, LINE_END)).alias("text"))
+    return raw.select(file.alias("file"), F.explode_outer(F.split(text, LINE_END)).alias("text"))
 
 
-def file_column() -> Column:
-    return F.col("_metadata.file_path").alias("file")
+def file_column(files: list[Location]) -> Column:
+    """Each row's file. Once asked for it, Spark copies it into every row, used or not."""
+    only = F.lit(files[0].hadoop_path.toUri().toString())
+    return (F.col("_metadata.file_path") if len(files) > 1 else only).alias("file")
 
 
 def charset(encoding: str) -> str:

@@ -48,44 +48,59 @@ def leaves_quote_open(line: Column, delimiter: str) -> Column:
 
 
 def has_odd_quotes(line: Column) -> Column:
-    return line.contains('"') & (F.regexp_count(line, F.lit('"')) % 2 == 1)
+    return line.contains('"') & (occurrences(line, '"') % 2 == 1)
 
 
-def parse(rows: DataFrame, shape: Shape, *, is_plain: bool) -> DataFrame:
-    """The rows of a `RawTable`, from `file` and `text`. Plain rows need no care."""
+def occurrences(line: Column, part: str) -> Column:
+    without = F.replace(line, F.lit(part), F.lit(""))
+    return (F.octet_length(line) - F.octet_length(without)) / len(part.encode())
+
+
+def needs_care(line: Column, delimiter: str) -> Column:
+    """Whether the parser's usual settings might misread the line."""
+    has_stray_quotes = has_odd_quotes(line) | line.contains('\\"') | _is_unquoted(line, delimiter)
+    return has_stray_quotes | _has_wide_blanks(line)
+
+
+def parse(rows: DataFrame, shape: Shape, *, with_care: bool) -> DataFrame:
+    """The rows of a `RawTable`, from `file` and `text`."""
     delimiter, line = shape.delimiter, F.col("line")
-    before, after = cell_bounds(delimiter)
 
     def cells(**quoting: str) -> Column:
         return F.from_csv(line, csv_schema(shape), csv_options(delimiter, **quoting))
 
-    # Quotes that wrap no cell, as in 12" or "Heat, are characters like any other.
-    is_unquoted = line.contains('"') & ~line.rlike(before + QUOTED + after)
+    def cell(place: int) -> Column:
+        content = F.coalesce(F.col(f"cells.cell{place}"), F.lit(""))
+        return F.btrim(content, F.lit(BLANKS)) if with_care else F.trim(content)
+
     parsed = cells()
-    if not is_plain:
+    if with_care:
         parsed = (
-            F.when(is_unquoted, cells(quote=_NO_QUOTE, escape=_NO_QUOTE))
+            F.when(_is_unquoted(line, delimiter), cells(quote=_NO_QUOTE, escape=_NO_QUOTE))
             .when(escapes_by_backslash(line, delimiter), cells(escape="\\"))
             .otherwise(parsed)
         )
-
-    def cell(place: int) -> Column:
-        content = F.coalesce(F.col(f"cells.cell{place}"), F.lit(""))
-        return F.trim(content) if is_plain else F.btrim(content, F.lit(BLANKS))
-
-    rows = rows.withColumn("line", _tidied(delimiter, is_plain)).withColumn("cells", parsed)
-    fault = F.lit(None).cast("string") if is_plain else _fault(shape, is_unquoted)
+    rows = rows.withColumn("line", _tidied(delimiter, with_care)).withColumn("cells", parsed)
     chosen = (cell(place).alias(column) for column, place in shape.places)
-    return rows.select("file", "text", fault.alias("fault"), *chosen)
+    return rows.select("file", "text", _fault(shape, with_care).alias("fault"), *chosen)
 
 
-def _tidied(delimiter: str, is_plain: bool) -> Column:
+def _is_unquoted(line: Column, delimiter: str) -> Column:
+    """Quotes that wrap no cell, as in 12" or "Heat, are characters like any other."""
+    before, after = cell_bounds(delimiter)
+    return line.contains('"') & ~line.rlike(before + QUOTED + after)
+
+
+def _has_wide_blanks(line: Column) -> Column:
+    return line.contains("\ufeff") | line.contains("\u00a0")
+
+
+def _tidied(delimiter: str, with_care: bool) -> Column:
     """`text` less the blanks that the parser would take for content."""
-    line = F.col("text")
-    if not is_plain:
-        is_odd = line.contains("\ufeff") | line.contains("\u00a0")
-        beside_quote = '(?<=")[\u00a0\ufeff]++{1}|{0}(?=")'.format(*cell_bounds(delimiter))
-        line = F.when(is_odd, F.regexp_replace(line, beside_quote, "")).otherwise(line)
+    line, (before, after) = F.col("text"), cell_bounds(delimiter)
+    if with_care:
+        tight = F.regexp_replace(line, f'(?<="){after}|{before}(?=")', "")
+        line = F.when(_has_wide_blanks(line), tight).otherwise(line)
     if delimiter != SPACES:
         return line
     line = F.btrim(line, F.lit(BLANKS))
@@ -93,7 +108,7 @@ def _tidied(delimiter: str, is_plain: bool) -> Column:
     return F.when(line.contains("\t") | line.contains("  "), single).otherwise(line)
 
 
-def _fault(shape: Shape, is_unquoted: Column) -> Column:
+def _fault(shape: Shape, with_care: bool) -> Column:
     line, (before, after) = F.col("line"), cell_bounds(shape.delimiter)
     # With an x for the content of each quoted cell, every delimiter that is left is a real one.
     outline = F.regexp_replace(line, f'{before}(?!""{after}){QUOTED}{after}', "x")
@@ -102,9 +117,8 @@ def _fault(shape: Shape, is_unquoted: Column) -> Column:
     surplus = F.array_join(F.slice(fields, shape.width + 1, size), "")
     is_usual = F.col(f"cells.{MISFIT}").isNull() & F.lit(shape.fields == shape.width)
     fits = is_usual | ((size >= shape.width) & ~surplus.rlike(r'[^\s"]'))
-    is_open = has_odd_quotes(line) & leaves_quote_open(outline, shape.delimiter)
-    return (
-        line_fault()
-        .when(is_open & ~(is_unquoted & fits), OPEN_QUOTE)
-        .when(~fits, F.format_string(f"{shape.width} fields expected, found %d", size))
-    )
+    fault = line_fault()
+    if with_care:
+        is_open = has_odd_quotes(line) & leaves_quote_open(outline, shape.delimiter)
+        fault = fault.when(is_open & ~(_is_unquoted(line, shape.delimiter) & fits), OPEN_QUOTE)
+    return fault.when(~fits, F.format_string(f"{shape.width} fields expected, found %d", size))

@@ -5,7 +5,7 @@ It must accept nothing that `validation` would refuse, or that needs care in `pa
 
 import re
 
-from pyspark.sql import Column
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.data.reading.cells import BLANKS, literal
@@ -18,8 +18,8 @@ from socrec_spark.settings.sources import SPACES, Source
 # Left out of the patterns, since Java tests a class of Latin-1 characters several times faster.
 _MARK = "\ufeff"
 _DELIMITERS = (",", ";", "\t", "|", "::", SPACES)
-_EPOCH_OR_ISO = (
-    "[0-9]{1,19}+|"
+_EPOCH = "[0-9]{1,19}+"
+_ISO = (
     "(?:(?:19|20)[0-9][0-9]-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
     "|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
     "|(?:(?:19|20)(?:0[48]|[2468][048]|[13579][26])|2000)-02-29)"
@@ -28,48 +28,65 @@ _EPOCH_OR_ISO = (
 )
 
 
-def is_plain(shape: Shape, notation: Notation, source: Source, first_rows: list[str]) -> Column:
-    """Whether `text` is surely a good row. Nothing is tried if one of `first_rows` is not."""
-    pattern, text = _row_pattern(shape, notation, source), F.col("text")
-    if shape.delimiter not in _DELIMITERS or not all(
-        map(re.compile(pattern).fullmatch, first_rows)
-    ):
-        return F.lit(False)
-    return line_fault().isNull() & ~text.contains(_MARK) & text.rlike(rf"^{pattern}\z")
+def count_if_plain(
+    lines: DataFrame, first_rows: list[str], shape: Shape, notation: Notation, source: Source
+) -> int | None:
+    """The number of lines, if each is surely a good row."""
+    pattern, text = _row_pattern(first_rows, shape, notation, source), F.col("text")
+    if pattern is None:
+        return None
+    is_plain = line_fault().isNull() & ~text.contains(_MARK) & text.rlike(f"^{pattern}")
+    count, plain = lines.agg(F.count("*"), F.count(F.when(is_plain, 1))).collect()[0]
+    return int(count) if count == plain else None
 
 
-def _row_pattern(shape: Shape, notation: Notation, source: Source) -> str:
+def _row_pattern(
+    first_rows: list[str], shape: Shape, notation: Notation, source: Source
+) -> str | None:
+    """A pattern that `first_rows` fit, if there is one."""
     delimiter = shape.delimiter
-    stop = r" \t" if delimiter == SPACES else literal(delimiter[0])
-    columns = {place: column for column, place in shape.places}
-    cells = []
-    for place in range(shape.width):
-        bare = _cell_pattern(columns.get(place), stop, delimiter, notation, source)
-        quoted = _cell_pattern(columns.get(place), "", delimiter, notation, source)
-        cells.append(f'(?:"(?:{quoted})"|{bare})')
+    if delimiter not in _DELIMITERS or notation.time is not None:
+        return None
     if delimiter == SPACES:
-        return r"[ \t]*+" + r"[ \t]++".join(cells) + r"[ \t]*+"
-    between = f"{literal(delimiter)} *+"
-    return f" *+{f' *+{between}'.join(cells)} *+(?:{between})*+"
+        start, between, end = r"[ \t]*+", r"[ \t]++", r"[ \t]*+"
+    else:
+        start, between = " *+", f" *+{literal(delimiter)} *+"
+        end = f"(?:{between})*+ *+"
+    columns = {place: column for column, place in shape.places}
+    pattern = start
+    for place in range(shape.width):
+        column = columns.get(place)
+        bare = _cell_patterns(column, delimiter, notation, source)
+        quoted = [f'"{cell}"' for cell in _cell_patterns(column, None, notation, source)]
+        either = f"(?:{'|'.join([*quoted, *bare])})"
+        after = between if place + 1 < shape.width else end + r"(?![\s\S])"
+        # A choice costs time, and most files quote an id or a number always or never.
+        for cell in [*bare, *quoted, either] if column else [either]:
+            if all(map(re.compile(pattern + cell + after).match, first_rows)):
+                pattern += cell + after
+                break
+        else:
+            return None
+    return pattern
 
 
-def _cell_pattern(
-    column: str | None, stop: str, delimiter: str, notation: Notation, source: Source
-) -> str:
-    """For a cell that holds none of the characters in `stop`."""
+def _cell_patterns(
+    column: str | None, delimiter: str | None, notation: Notation, source: Source
+) -> list[str]:
+    """The plain forms of a cell, the cheapest first. Inside quotes there is no delimiter."""
+    stops = '"\\' + (" \t" if delimiter == SPACES else delimiter or "")
     if column is None:
-        return rf'[^"\\{stop}]' + ("++" if delimiter == SPACES else "*+")
+        return [f"[^{literal(stops)}]{'++' if delimiter == SPACES else '*+'}"]
     if column == "time":
-        pattern = _EPOCH_OR_ISO.replace("[T ]", "T") if " " in stop else _EPOCH_OR_ISO
-        return pattern if notation.time is None else "(?!)"
+        return [_EPOCH, _ISO.replace("[T ]", "T") if delimiter == SPACES else _ISO]
     if column in ("value", "weight"):
         mark = notation.decimal or "."
         decimals = "++" if notation.decimal or notation.trusts_point else "{1,2}+"
-        fraction = "" if stop and mark == delimiter[0] else f"(?:[{mark}][0-9]{decimals})?+"
+        fraction = "" if mark == delimiter else f"(?:[{mark}][0-9]{decimals})?+"
         # Larger ratings may be strays.
         is_rating = column == "value" and source.values == "rating"
-        return ("-?(?:10|[0-9])" if is_rating else "-?[0-9]{1,15}+") + fraction
+        return [("-?(?:10|[0-9])" if is_rating else "-?[0-9]{1,15}+") + fraction]
     # A plus sign may be a spreadsheet's 1.2E+11.
-    odd = BLANKS.replace(_MARK, "").replace(" ", "") + '"\\+'
-    odd += LIST_MARKS if column == "friend" else ""
-    return rf"[^{literal(odd)}{stop}]++(?<! )(?<!\.0)(?<!\.00)"
+    stops += BLANKS.replace(_MARK, "").replace(" ", "") + "+"
+    stops += LIST_MARKS if column == "friend" else ""
+    return [f"[^{literal(stops)} .]+", rf"[^{literal(stops)}]+(?<! )(?<!\.0)(?<!\.00)"]

@@ -8,7 +8,7 @@ from pyspark.sql import types as T
 
 from socrec_spark.data.reading.notation import GROUP_SPACES, UNITS, Notation, number_pattern
 
-_ISO = r"^(\d{4}-\d\d?-\d\d?)(?:[T ](\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)? ?([A-Z+-][\w:/+-]*)?)?$"
+_ISO = r"^\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([A-Z+-][\w:/+-]*)?)?$"
 
 
 def to_number(name: str, kind: T.DataType, notation: Notation) -> Column:
@@ -55,8 +55,13 @@ def to_seconds(kind: T.DataType, notation: Notation) -> Column:
         return _by_pattern(cell.cast("string"), notation.time)
     if not is_text:
         return number
-    return F.when(F.substring(cell, 5, 1) == "-", _iso(cell)).when(
-        F.right(cell, F.lit(1)) <= "9", number
+    # Whole numbers are parsed fastest, but each failure to do so is slow.
+    may_be_whole = ~cell.contains("-") & ~cell.contains(".")
+    return F.coalesce(
+        F.when(may_be_whole, F.expr("double(try_cast(time as long))")),
+        F.when(F.substring(cell, 5, 1) == "-", _iso(cell)).when(
+            F.right(cell, F.lit(1)) <= "9", number
+        ),
     )
 
 
@@ -88,17 +93,15 @@ def _instant(text: Column) -> Column:
 
 
 def _iso(cell: Column) -> Column:
-    def part(group: int, default: str) -> Column:
-        return F.coalesce(F.nullif(F.regexp_extract(cell, _ISO, group), F.lit("")), F.lit(default))
-
-    size = F.octet_length(cell)
-    seconds = F.replace(part(3, ":00"), F.lit(","), F.lit("."))
-    spelled_out = F.concat(part(1, "?"), F.lit(" "), part(2, "00:00"), seconds, part(4, "Z"))
+    """Spark needs seconds before a zone, and takes the session's zone where there is none."""
+    spelled_out = F.regexp_replace(cell, r"^[\d-]+$", "$0 00:00")
+    spelled_out = F.regexp_replace(spelled_out, r"^[\d-]+.\d+:\d\d(?!:)", "$0:00")
+    spelled_out = F.regexp_replace(F.translate(spelled_out, ",", "."), r"^[\d-]+.[\d:.]+$", "$0Z")
     return _instant(
-        F.when(size == 10, F.concat(cell, F.lit(" 00:00:00Z")))
+        F.when(F.octet_length(cell) == 10, F.concat(cell, F.lit(" 00:00:00Z")))
         .when(cell.like("____-__-_____:__:__"), F.concat(cell, F.lit("Z")))
         .when(cell.like("____-__-_____:__:__%Z"), cell)
-        .otherwise(spelled_out)
+        .when(cell.rlike(_ISO), spelled_out)
     )
 
 

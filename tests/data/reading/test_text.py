@@ -95,7 +95,7 @@ def test_plain_files_take_the_fast_way_to_the_same_rows(form, save, read, monkey
     with monkeypatch.context() as patch:
         patch.setattr(validation, "_survey", None)
         assert read(path) == sorted(RATINGS)
-    monkeypatch.setattr(delimited, "is_plain", lambda *_: F.lit(False))
+    monkeypatch.setattr(delimited, "count_if_plain", lambda *_: None)
     assert read(path) == sorted(RATINGS)
 
 
