@@ -16,7 +16,7 @@ from socrec_spark.errors import InputError, SocrecError
 from socrec_spark.secrets import public_address
 
 # Hadoop takes whatever precedes a colon for a scheme, unless a slash comes first.
-_COLON_IN_FIRST_NAME = re.compile(r"[^/:]*:(?!/)")
+_COLON_IN_FIRST_NAME = re.compile(r"[^/:]*:(?![/\\])")
 
 
 class Location:

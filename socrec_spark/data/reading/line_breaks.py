@@ -28,7 +28,7 @@ def count_signs(lines: DataFrame, shape: Shape) -> Row:
         "either": opens & closes,
         "escaped": is_escaped,
         "doubled": text.contains('""') & text.rlike(rf'[^\\"\s{literal(delimiter)}]""'),
-        "short": parsing.occurrences(text, delimiter) < shape.width - 1,
+        "short": (parsing.occurrences(text, delimiter) < shape.width - 1) & (F.trim(text) != ""),
         "unusable": line_fault().isNotNull(),
         "irregular": parsing.needs_care(text, delimiter),
     }

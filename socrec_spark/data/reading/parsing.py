@@ -11,7 +11,10 @@ from socrec_spark.settings.sources import SPACES
 OPEN_QUOTE = "a quote that is not closed"
 # Where the parser leaves a row that has more or fewer fields than the schema.
 MISFIT = "misfit"
-_NO_QUOTE = "\uffff"
+# The parser takes this for the end of its input, and puts what follows into the next row.
+END_OF_INPUT = "\uffff"
+# Stand-ins for a stray quote and for that character. Unicode keeps them free for such uses.
+_MASKS = "\ufdd0\ufdd1"
 
 
 def csv_schema(shape: Shape) -> str:
@@ -22,10 +25,9 @@ def cell_names(shape: Shape) -> list[str]:
     return [f"cell{place}" for place in range(shape.fields)]
 
 
-def csv_options(delimiter: str, quote: str = '"', escape: str = '"') -> dict[str, str]:
+def csv_options(delimiter: str, escape: str = '"') -> dict[str, str]:
     return {
         "sep": delimiter.replace("\\", "\\\\"),
-        "quote": quote,
         "escape": escape,
         "ignoreLeadingWhiteSpace": "true",
         "ignoreTrailingWhiteSpace": "true",
@@ -58,37 +60,40 @@ def occurrences(line: Column, part: str) -> Column:
 
 def needs_care(line: Column, delimiter: str) -> Column:
     """Whether the parser's usual settings might misread the line."""
-    has_stray_quotes = has_odd_quotes(line) | line.contains('\\"') | _is_unquoted(line, delimiter)
-    return has_stray_quotes | _has_wide_blanks(line)
+    has_stray_quote = line.contains('"') & line.rlike(_up_to_stray_quote(delimiter))
+    return (
+        has_stray_quote
+        | line.contains('\\"')
+        | line.contains(END_OF_INPUT)
+        | _has_wide_blanks(line)
+    )
 
 
 def parse(rows: DataFrame, shape: Shape, *, with_care: bool) -> DataFrame:
     """The rows of a `RawTable`, from `file` and `text`."""
-    delimiter, line = shape.delimiter, F.col("line")
-
-    def cells(**quoting: str) -> Column:
-        return F.from_csv(line, csv_schema(shape), csv_options(delimiter, **quoting))
-
-    def cell(place: int) -> Column:
-        content = F.coalesce(F.col(f"cells.cell{place}"), F.lit(""))
-        return F.btrim(content, F.lit(BLANKS)) if with_care else F.trim(content)
-
-    parsed = cells()
+    delimiter, line, schema = shape.delimiter, F.col("line"), csv_schema(shape)
+    cells = {column: F.coalesce(f"cells.cell{place}", F.lit("")) for column, place in shape.places}
     if with_care:
-        parsed = (
-            F.when(_is_unquoted(line, delimiter), cells(quote=_NO_QUOTE, escape=_NO_QUOTE))
-            .when(escapes_by_backslash(line, delimiter), cells(escape="\\"))
-            .otherwise(parsed)
-        )
+        masked = F.regexp_replace(line, _up_to_stray_quote(delimiter), "$1" + _MASKS[0])
+        masked = F.replace(masked, F.lit(END_OF_INPUT), F.lit(_MASKS[1]))
+        parsed = F.when(
+            escapes_by_backslash(line, delimiter),
+            F.from_csv(masked, schema, csv_options(delimiter, escape="\\")),
+        ).otherwise(F.from_csv(masked, schema, csv_options(delimiter)))
+        for column, cell in cells.items():
+            cells[column] = F.btrim(F.translate(cell, _MASKS, '"' + END_OF_INPUT), F.lit(BLANKS))
+    else:
+        parsed = F.from_csv(line, schema, csv_options(delimiter))
     rows = rows.withColumn("line", _tidied(delimiter, with_care)).withColumn("cells", parsed)
-    chosen = (cell(place).alias(column) for column, place in shape.places)
+    chosen = (F.trim(cell).alias(column) for column, cell in cells.items())
     return rows.select("file", "text", _fault(shape, with_care).alias("fault"), *chosen)
 
 
-def _is_unquoted(line: Column, delimiter: str) -> Column:
-    """Quotes that wrap no cell, as in 12" or "Heat, are characters like any other."""
-    before, after = cell_bounds(delimiter)
-    return line.contains('"') & ~line.rlike(before + QUOTED + after)
+def _up_to_stray_quote(delimiter: str) -> str:
+    """A pattern for a quote that begins a cell but does not wrap it, as in "Weird Al" Yankovic."""
+    (before, after), end = cell_bounds(delimiter), literal(delimiter)
+    earlier_cell = f'(?>{before}{QUOTED}{after}|(?!{before}").*?(?={end})){end}'
+    return rf'(?s)\G((?:{earlier_cell})*+{before})(?!{QUOTED}{after})"'
 
 
 def _has_wide_blanks(line: Column) -> Column:
@@ -120,5 +125,7 @@ def _fault(shape: Shape, with_care: bool) -> Column:
     fault = line_fault()
     if with_care:
         is_open = has_odd_quotes(line) & leaves_quote_open(outline, shape.delimiter)
-        fault = fault.when(is_open & ~(_is_unquoted(line, shape.delimiter) & fits), OPEN_QUOTE)
+        # Beside cells that are properly quoted, an open quote shows where a file was cut off.
+        is_cut_off = (outline != line) & F.lit(shape.delimiter != "\t")
+        fault = fault.when(is_open & (is_cut_off | ~fits), OPEN_QUOTE)
     return fault.when(~fits, F.format_string(f"{shape.width} fields expected, found %d", size))

@@ -8,15 +8,14 @@ import re
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from socrec_spark.data.reading.cells import BLANKS, literal
+from socrec_spark.data.reading.cells import literal
 from socrec_spark.data.reading.friend_lists import LIST_MARKS
 from socrec_spark.data.reading.layout import Shape
 from socrec_spark.data.reading.lines import line_fault
 from socrec_spark.data.reading.notation import Notation
+from socrec_spark.data.reading.parsing import END_OF_INPUT
 from socrec_spark.settings.sources import SPACES, Source
 
-# Left out of the patterns, since Java tests a class of Latin-1 characters several times faster.
-_MARK = "\ufeff"
 _DELIMITERS = (",", ";", "\t", "|", "::", SPACES)
 _EPOCH = "[0-9]{1,19}+"
 _ISO = (
@@ -35,7 +34,9 @@ def count_if_plain(
     pattern, text = _row_pattern(first_rows, shape, notation, source), F.col("text")
     if pattern is None:
         return None
-    is_plain = line_fault().isNull() & ~text.contains(_MARK) & text.rlike(f"^{pattern}")
+    # These two are not in the pattern, as Java tests a class of Latin-1 several times faster.
+    is_odd = text.contains("\ufeff") | text.contains(END_OF_INPUT)
+    is_plain = line_fault().isNull() & ~is_odd & text.rlike(f"^{pattern}")
     count, plain = lines.agg(F.count("*"), F.count(F.when(is_plain, 1))).collect()[0]
     return int(count) if count == plain else None
 
@@ -87,6 +88,6 @@ def _cell_patterns(
         is_rating = column == "value" and source.values == "rating"
         return [("-?(?:10|[0-9])" if is_rating else "-?[0-9]{1,15}+") + fraction]
     # A plus sign may be a spreadsheet's 1.2E+11.
-    stops += BLANKS.replace(_MARK, "").replace(" ", "") + "+"
+    stops += "+\u00a0" + "".join(map(chr, range(ord(" "))))
     stops += LIST_MARKS if column == "friend" else ""
     return [f"[^{literal(stops)} .]+", rf"[^{literal(stops)}]+(?<! )(?<!\.0)(?<!\.00)"]

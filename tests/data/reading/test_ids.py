@@ -25,6 +25,11 @@ def test_odd_ids_come_back_unchanged(content, save, read):
     assert read(save(content)) == sorted(PAIRS)
 
 
+@pytest.mark.slow
+def test_the_parsers_end_mark_is_a_character_like_any_other(save, read):
+    assert read(save("a\uffffb,c\nd,e\n")) == [("a\uffffb", "c"), ("d", "e")]
+
+
 def test_both_spellings_in_one_file(save, read):
     path = save("user,friend\n7,8\n9,7.0\n")
     with pytest.raises(InputError, match=r"7 and 7\.0.*--exact-ids"):

@@ -48,7 +48,14 @@ def test_cell_whose_lines_look_like_rows(save, read, caplog):
 def test_stray_quotes_swallow_no_rows(save, read):
     names = ['"Heat', "Up", 'The 12"', '"Weird Al" Yankovic', 'say \\"hi\\"']
     rows = [(str(n), name) for n, name in enumerate(names)]
-    assert read(save("".join(f"{n}\t{name}\tx\n" for n, name in rows)), NAMES) == rows
+    assert read(save("".join(f"{n}\t{name}\tx\n" for n, name in rows) + "\n"), NAMES) == rows
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("delimiter", ["\t", "::"])
+def test_stray_quotes_beside_quoted_cells(delimiter, save, read):
+    content = 'item|note|name\n1|"a|b"|"Up" close\n2|"So" good|"Heat"\n'.replace("|", delimiter)
+    assert read(save(content), NAMES) == [("1", '"Up" close'), ("2", "Heat")]
 
 
 @pytest.mark.slow
