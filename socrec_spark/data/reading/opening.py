@@ -20,6 +20,7 @@ from socrec_spark.storage.paths import Location
 _TEXT = ("text", "csv", "tsv")
 _JSON = ("json", "jsonl")
 _COLUMNAR = ("parquet", "orc")
+_FILE_FILTERS = ("pathglobfilter", "modifiedbefore", "modifiedafter", "ignorecorruptfiles")
 # Such a folder also holds files that are no longer part of the table.
 _TABLE_LOGS = {"_delta_log": "delta", ".hoodie": "hudi"}
 
@@ -45,6 +46,10 @@ def open_source(spark: SparkSession, source: Source, contract: Contract) -> RawT
     if format_name and format_name in _COLUMNAR:
         if source.format is None:
             _check_no_log(files[first], source)
+        is_stream = files[first] != first and (files[first] / "_spark_metadata").exists()
+        if is_stream or any(name.lower() in _FILE_FILTERS for name in source.options):
+            # A stream's log, or these options, tell Spark which of the files to read.
+            return read_typed(_load(spark, source, format_name), source, contract)
         return read_columnar(files, format_name, source, contract)
     if source.options:
         raise InputError(
@@ -81,15 +86,14 @@ def _load(spark: SparkSession, source: Source, format_name: str) -> DataFrame:
         )
     if format_name == "json":
         reader = reader.option("primitivesAsString", True)
-    if format_name not in ("csv", "json"):
+    if format_name not in ("csv", "json", *_COLUMNAR):
         return reader.options(**source.options).load(None if source.path == "-" else source.path)
     files = list_files(spark, source)
     matches = list(dict.fromkeys(files.values())) or [Location(spark, source.path)]
     # Spark reads either the columns that key=value folders give, or all subfolders.
-    is_keyed = all(
-        "=" in str(file.parent).removeprefix(str(top)) for file, top in files.items() if file != top
-    )
-    reader = reader.options(**hadoop_options([*files]), recursiveFileLookup=not is_keyed)
+    below = {str(file).removeprefix(str(top)).rpartition("/")[0] for file, top in files.items()}
+    is_nested = any(below) and not all("=" in folder for folder in below)
+    reader = reader.options(**hadoop_options([*files]), recursiveFileLookup=is_nested)
     return load(reader.options(**source.options), matches)
 
 

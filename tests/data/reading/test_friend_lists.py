@@ -34,7 +34,7 @@ FORMS = {
 
 @pytest.mark.parametrize(
     "form",
-    [pytest.param(f, marks=pytest.mark.slow if n > 2 else []) for n, f in enumerate(FORMS)],
+    [pytest.param(f, marks=pytest.mark.slow if n > 1 else []) for n, f in enumerate(FORMS)],
 )
 def test_lists_in_text(form, save, read):
     assert read(save(FORMS[form]), SOCIAL) == EDGES
@@ -53,6 +53,7 @@ def test_array_columns(spark, read, tmp_path):
         assert list(map(tuple, frame.collect())) == [(1, "2"), (1, "3")]
 
 
+@pytest.mark.slow
 def test_id_that_could_be_a_list(save, read):
     path = save('user,friend\nann,"Lee, Bo"\n')
     with pytest.raises(InputError, match=r"'Lee, Bo' could be one friend's id.*--exact-ids"):

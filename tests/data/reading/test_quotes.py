@@ -33,6 +33,7 @@ def test_line_breaks_below_the_head(encoding, save, read):
     assert read(save(content.encode(encoding)), NAMES, encoding=encoding) == sorted(BULK + BROKEN)
 
 
+@pytest.mark.slow
 def test_bad_rows_among_line_breaks(spark, save, read):
     path = save('user,item,"my\nnote",rating\n1,2,"a\nb",4\n3,4,"c\nd",5,6\n5,6,e,1\n')
     with pytest.raises(InputError, match=r"(?s)1 of 3 rows.*3,4,.*4 fields expected, found 5"):
@@ -92,6 +93,7 @@ def test_random_reviews(seed, save, read):
     assert read(save(content), max_bad_rows=2) == sorted((u, i, r) for u, _, i, r in rows)
 
 
+@pytest.mark.slow
 def test_quoted_files_without_line_breaks_stay_splittable(spark, save):
     path = save("user,item,note\n" + '1,2,"a, ""b"""\n' * 4000)
     spark.conf.set("spark.sql.files.maxPartitionBytes", 2**15)

@@ -230,12 +230,14 @@ def test_headers_that_name_different_things(save, read):
         read(folder)
 
 
+@pytest.mark.slow
 def test_numbered_header_is_dropped_once(save, read):
     assert read(save("0,1,2\nann,lamp,4\n")) == [("ann", "lamp", 4.0)]
     rows = read(save("0,1,2\n7,8,4\n0,1,2\n"), header=True)
     assert rows == [("0", "1", 2.0), ("7", "8", 4.0)]
 
 
+@pytest.mark.slow
 def test_signs_are_weights(save, read):
     path = save("# FromNodeId\tToNodeId\tSign\n1\t2\t1\n1\t4\t-1\n")
     assert read(path, SOCIAL) == [("1", "2", 1.0), ("1", "4", -1.0)]
@@ -252,6 +254,7 @@ def test_colons_in_names(save, read, tmp_path, monkeypatch):
     assert read(save("5,6\n", "[1]/02:30.csv")) == [("5", "6")]
 
 
+@pytest.mark.slow
 def test_sparks_own_csv_reader_reads_subfolders(save, read, tmp_path):
     save("user,item\n1,2\n", "a.csv")
     save("user,item\nZoë,4\n".encode("latin-1"), "new/02:30.csv")

@@ -113,10 +113,24 @@ def test_files_in_subfolders_are_all_read(write, names, read, tmp_path):
     assert read(tmp_path) == [(0, 9), (1, 9), (2, 9)]
 
 
+@pytest.mark.slow
 def test_keyed_folders_give_columns_at_any_depth(read, tmp_path):
     write_rows(tmp_path / "date=1970-01-02" / "a", user=[1], item=[9])
     write_rows(tmp_path / "late" / "date=1970-01-03" / "a", user=[2], item=[9])
     assert read(tmp_path) == [(1, 9, 86400.0), (2, 9, 172800.0)]
+
+
+@pytest.mark.slow
+def test_files_that_spark_is_told_to_leave_out(spark, read, tmp_path):
+    write_rows(tmp_path / "in" / "a.parquet", user=[1], item=[9])
+    stream = spark.readStream.schema("user long, item long").parquet(str(tmp_path / "in"))
+    sink = stream.writeStream.option("checkpointLocation", str(tmp_path / "state"))
+    sink.trigger(availableNow=True).start(str(tmp_path / "out")).awaitTermination()
+    write_rows(tmp_path / "out" / "uncommitted.parquet", user=[2], item=[9])
+    assert read(tmp_path / "out") == [(1, 9)]
+    (tmp_path / "in" / "notes.txt").write_text("not a table")
+    only_tables = {"pathGlobFilter": "*.parquet"}
+    assert read(tmp_path / "in", format="parquet", options=only_tables) == [(1, 9)]
 
 
 def test_parts_of_which_only_some_have_ratings(read, tmp_path):
@@ -128,6 +142,7 @@ def test_parts_of_which_only_some_have_ratings(read, tmp_path):
         read(tmp_path)
 
 
+@pytest.mark.slow
 def test_parts_of_different_types_keep_their_ids(read, tmp_path):
     write_rows(tmp_path / "a", user=[7], item=pa.array([1], pa.int8()), time=[date(1970, 1, 2)])
     write_rows(tmp_path / "b", userId=["007"], item=[BIG], time=[1705276800000])
