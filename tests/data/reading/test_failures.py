@@ -10,6 +10,7 @@ from socrec_spark.data.reading import validation
 from socrec_spark.errors import InputError
 
 
+@pytest.mark.slow
 def test_failed_task_is_not_the_inputs_fault(spark, read):
     # As when an executor's disk fills up, the task dies whatever the rows hold.
     dying = "java_method('java.nio.ByteBuffer', 'allocate', cast(-1 - id as int))"

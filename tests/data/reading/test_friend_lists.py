@@ -34,7 +34,7 @@ FORMS = {
 
 @pytest.mark.parametrize(
     "form",
-    [pytest.param(f, marks=pytest.mark.slow if n > 1 else []) for n, f in enumerate(FORMS)],
+    [pytest.param(f, marks=pytest.mark.slow if n else []) for n, f in enumerate(FORMS)],
 )
 def test_lists_in_text(form, save, read):
     assert read(save(FORMS[form]), SOCIAL) == EDGES
@@ -45,6 +45,7 @@ def test_lists_of_numbers(save, read):
     assert read(save("0\t11,12\n1\t13\n"), SOCIAL) == [("0", "11"), ("0", "12"), ("1", "13")]
 
 
+@pytest.mark.slow
 def test_array_columns(spark, read, tmp_path):
     pq.write_table(pa.table({"user": [1, 4, 5], "friends": [[2, 3], [], None]}), tmp_path / "t")
     assert read(tmp_path / "t", SOCIAL) == [(1, 2), (1, 3)]

@@ -21,13 +21,8 @@ def written(rows, **dialect):
     return file.getvalue()
 
 
-@pytest.mark.parametrize(
-    "encoding",
-    [
-        "latin-1",
-        *(pytest.param(e, marks=pytest.mark.slow) for e in ("utf-8-sig", "cp1250", "utf-16")),
-    ],
-)
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "cp1250", "utf-16"])
+@pytest.mark.slow
 def test_line_breaks_below_the_head(encoding, save, read):
     content = '# a 12" list\r\n"item","name"\r\n' + written([*BULK, *BROKEN])
     assert read(save(content.encode(encoding)), NAMES, encoding=encoding) == sorted(BULK + BROKEN)
@@ -46,6 +41,7 @@ def test_cell_whose_lines_look_like_rows(save, read, caplog):
     assert "lie inside quotes" in caplog.text
 
 
+@pytest.mark.slow
 def test_stray_quotes_swallow_no_rows(save, read):
     names = ['"Heat', "Up", 'The 12"', '"Weird Al" Yankovic', 'say \\"hi\\"']
     rows = [(str(n), name) for n, name in enumerate(names)]
@@ -65,6 +61,7 @@ def test_file_cut_off_inside_quotes(save, read):
         read(save('"user","item"\n"1","20"\n"1","2'))
 
 
+@pytest.mark.slow
 def test_backslashes_before_quotes(save, read):
     path = save(
         '"ISBN";"Book-Title";"Book-Author"\n'

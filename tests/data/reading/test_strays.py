@@ -24,6 +24,7 @@ BOUNDS = [
 ]
 
 
+@pytest.mark.slow
 def test_which_values_are_strays(spark):
     rows = [(case, float(value)) for case, (values, _) in enumerate(BOUNDS) for value in values]
     cases = spark.createDataFrame(rows, "case int, value double").groupBy("case")

@@ -243,10 +243,12 @@ def test_signs_are_weights(save, read):
     assert read(path, SOCIAL) == [("1", "2", 1.0), ("1", "4", -1.0)]
 
 
+@pytest.mark.slow
 def test_wholly_blank_column_is_ignored(save, read):
     assert read(save("user,item,rating,time\n1,2,,5\n3,4, ,6\n")) == [("1", "2", 5), ("3", "4", 6)]
 
 
+@pytest.mark.slow
 def test_colons_in_names(save, read, tmp_path, monkeypatch):
     save("1,2\n", "2024-01-01T02:30:00/a 02:30.csv")
     save('user,item,note\n3,4,"a\nb"\n', "2024-01-01T02:30:00/b 02:31.csv")

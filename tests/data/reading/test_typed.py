@@ -168,6 +168,7 @@ def jvm_in_tokyo(spark):
     zones.setDefault(before)
 
 
+@pytest.mark.slow
 def test_orc_times_ignore_the_machines_zone(spark, read, tmp_path, jvm_in_tokyo):
     write = pyarrow.orc.write_table
     write_rows(tmp_path / "clock", write, user=[1], item=[9], time=[datetime(2024, 1, 15)])
@@ -184,6 +185,7 @@ def test_jdbc_times_ignore_the_machines_zone(spark, read, tmp_path, jvm_in_tokyo
     assert rows == [(1, 9, 1705276800.0)]
 
 
+@pytest.mark.slow
 def test_typed_columns_that_are_wholly_null(spark, read, tmp_path):
     write_rows(tmp_path / "t", user=[1], item=[9], rating=pa.array([None], "double"), time=[None])
     assert read(tmp_path / "t") == [(1, 9)]
@@ -192,6 +194,7 @@ def test_typed_columns_that_are_wholly_null(spark, read, tmp_path):
 
 
 @pytest.mark.parametrize("write", [pq.write_table, pyarrow.orc.write_table])
+@pytest.mark.slow
 def test_colons_in_columnar_paths(write, read, tmp_path):
     for user in (1, 2):
         write_rows(tmp_path / "02:30" / f"02:3{user}", write, user=[user], item=[9])
