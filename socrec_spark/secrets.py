@@ -70,42 +70,6 @@ def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in settings.items()
     }
 
-_SCHEME = re.compile(r"(?i)jdbc:oracle:\w+:|jdbc:[\w:-]+?://|jdbc:[\w-]*:?|[a-z][\w+.-]*://")
-_JDBC_PROPERTIES = re.compile(r"[?;,#(&]|(?:^|[:/])[^?;,#(&:/@]*=")
-_WEB_QUERY = re.compile(r"[?#;]")
-# To Hadoop, a question mark with no assignment after it is a glob.
-_STORE_QUERY = re.compile(r"\?[^/]*=")
-_HOST_AND_PATH = re.compile(r"(?:\[[\w:.%]+\]|[\w.\\-]*)(?P<port>:\d+)?(?:/.*)?", re.DOTALL)
-_AZURE_CONTAINER = re.compile(r"(?:abfs|wasb)s?://[\w$-]+@")
-
-
-def public_address(path_or_url: str) -> str:
-    """Of a URL only the scheme, host and path; a plain path as it is.
-
-    Where a login cannot be told from the host, only the scheme is kept.
-    """
-    found = _AZURE_CONTAINER.match(path_or_url) or _SCHEME.match(path_or_url)
-    if not found:
-        return path_or_url
-    scheme, rest = found[0], path_or_url[found.end() :]
-    kind = scheme.lower()
-    is_jdbc = kind.startswith("jdbc:")
-    is_web = kind.startswith(("http", "ftp", "sftp"))
-    ending = (_JDBC_PROPERTIES if is_jdbc else _WEB_QUERY if is_web else _STORE_QUERY).search(rest)
-    address, properties = (rest[: ending.start()], rest[ending.start() :]) if ending else (rest, "")
-    login, at, place = address.rpartition("@")
-    if login and "@" in properties:
-        return scheme
-    if kind.startswith("jdbc:oracle:"):
-        return f"{scheme}@{place}" if at else scheme
-    if is_jdbc and not scheme.endswith("//"):
-        return scheme if "@" in properties else scheme + place
-    whole = _HOST_AND_PATH.fullmatch(address)
-    # An @ may stand in a path. A bucket has no port, so there the digits begin a secret key.
-    if whole and not (at and is_jdbc) and not (whole["port"] and kind.startswith("s3")):
-        return scheme + address
-    return scheme + place if at and _HOST_AND_PATH.fullmatch(place) else scheme
-
 
 def redact(value: Any) -> Any:
     """A copy of a text, or of nested JSON-like data, with each URL cut to its public address."""

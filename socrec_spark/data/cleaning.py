@@ -6,6 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from socrec_spark.data.reading.stages import FOLLOWERS
 from socrec_spark.data.repeats import Repeats, merged
 from socrec_spark.errors import InputError
 from socrec_spark.settings.data import DataSettings, ValueKind
@@ -92,7 +93,7 @@ def clean_social(social: DataFrame, what: str = "social") -> Cleaned:
 
 def names_followers(social: DataFrame) -> bool:
     """Whether the table's header called its users followers or trustors."""
-    return bool(social.schema["user"].metadata.get("socrec.follows"))
+    return bool(social.schema["user"].metadata.get(FOLLOWERS))
 
 
 def with_barred(cleaned: Cleaned, pairs: DataFrame) -> Cleaned:

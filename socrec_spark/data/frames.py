@@ -30,10 +30,10 @@ def conformed(
     context_of(frame.sparkSession)
     source = _source(what, columns)
     table = read_typed(frame, source, contract)
-    if table.names_many_friends:
+    if table.header.many_friends:
         table = with_one_friend_a_row(table, source)
     present = [column for column in contract.columns if column in table.rows.columns]
-    return judge(table, source, contract).select(*present)
+    return table.with_header_noted(judge(table, source, contract).select(*present))
 
 
 def pair_columns(frame: DataFrame, columns: Mapping[str, str]) -> tuple[str, str]:

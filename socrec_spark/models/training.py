@@ -17,6 +17,7 @@ from socrec_spark.data.cleaning import (
     value_kind,
 )
 from socrec_spark.data.reading import check_request, check_spelling
+from socrec_spark.data.reading.strays import refuse_strays
 from socrec_spark.engine.tables import ITEM, USER, Vectors
 from socrec_spark.errors import InputError, SettingsError
 from socrec_spark.graph.assembly import barred_in, label_of, network_of
@@ -61,7 +62,14 @@ def train(
     if problems := settings.problems_with(list(social)):
         raise SettingsError("\n".join(problems))
     network, id_types = assemble(events, social, settings, recorder)
+    _refuse_strays(network, events, events)
     return reported(Trained(fit(network, settings), id_types))
+
+
+def _refuse_strays(network: Network, new: DataFrame, everything: DataFrame) -> None:
+    if network.values == "rating":
+        ratings = network.interactions.summary
+        refuse_strays(new, everything, max(-ratings.least, ratings.most))
 
 
 def save(trained: Trained) -> Saved:
@@ -173,6 +181,8 @@ def restore(
         values=description["values"],
         social=replace(network.social, ignores_arrows=rules["ignores_arrows"]),
     )
+    if events is not None:
+        _refuse_strays(network, events, interactions)
     factors = factors_of(saved, network.plan.vectors)
     if factors is not None and people:
         ids = (frame.select(as_text(frame, column).alias("id")) for frame, column in people)

@@ -146,7 +146,7 @@ def test_a_night_whose_ids_mean_something_else_is_refused(nightly, fault):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_fit_that_is_not_finite_cannot_be_forced(nightly):
-    nightly.write([*nightly.ratings, ("u0", "i1", -1e150)], nightly.friends)
+    nightly.write([(*row[:2], -1e150 * row[2]) for row in nightly.ratings], nightly.friends)
     options = "--model", "pmf", "--set", "reg=1", "--set", "rank=2", "--force", "--no-gate"
     assert nightly.refresh("b", *options) == 3
     assert "not finite" in nightly.status("b")["error"] and nightly.current == "a"

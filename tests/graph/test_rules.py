@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from socrec_spark import MD, PFNF, InputError, Recommender, RecommenderModel
+from socrec_spark import MD, PFNF, InputError, Recommender, RecommenderModel, schema
+from socrec_spark.data.reading import read_table
 from socrec_spark.engine.memory import Need, Room
 from socrec_spark.graph.assembly import network_of
 from socrec_spark.graph.pfnf import Links, implicit_friendships
@@ -270,3 +271,21 @@ def test_an_item_that_nobody_likes_is_similar_to_none(spark):
     fitted = Recommender(model="eisr-rank", rank=2, reg=0.1, beta_explicit=0, beta_implicit=0)
     found = {item for row in fitted.fit(rated).similar_items(5).collect() for item in row[:2]}
     assert found and found <= {"x", "y", "z"}
+
+
+def test_a_stray_rating_in_a_dataframe_is_refused(spark):
+    stars = spark.range(20).selectExpr(
+        "string(id) user", "string(id % 3) item", "3d + id % 3 value"
+    )
+    stray, fitted = ratings(spark, "ann 1 -999"), MD().fit(stars)
+    for attempt in (lambda: MD().fit(stars.union(stray)), lambda: fitted.fold_in(stray)):
+        with pytest.raises(InputError, match=r"-999.*far outside the scale"):
+            attempt()
+
+
+@pytest.mark.parametrize("rows", ["a,b\n", "a,b\nc.0,b\n"])
+def test_a_files_header_gives_its_direction(spark, tmp_path, rows):
+    (tmp_path / "trust.csv").write_text(f"truster_id,trustee_id\n{rows}")
+    trust = read_table(spark, str(tmp_path / "trust.csv"), schema.SOCIAL)
+    report = MD(trust).fit(table(spark, "a x, b y", "user item")).report
+    assert report["directions"] == {"social": "directed"}

@@ -50,12 +50,12 @@ def read_delimited(
 
     parts = [_read_alike(group, shape, notation, source, share) for shape, group in groups.items()]
     counts = [part.proven_count for part in parts if part.proven_count is not None]
-    many = any(
-        naming.names_many_friends(layout.header or [], dict(layout.shape.places))
-        for layout in layouts.values()
+    headers = (
+        naming.social_header(one.header or [], dict(one.shape.places)) for one in layouts.values()
     )
+    header = naming.SocialHeader(*map(any, zip(*headers, strict=True)))
     rows = reduce(DataFrame.unionByName, (part.rows for part in parts))
-    return RawTable(rows, notation, many, sum(counts) if len(counts) == len(parts) else None)
+    return RawTable(rows, notation, header, sum(counts) if len(counts) == len(parts) else None)
 
 
 def _read_alike(
@@ -71,7 +71,7 @@ def _read_alike(
     count = count_if_plain(lines.where(is_filled), first_rows, shape, notation, source)
     if count is not None:
         rows = parse(lines.where(is_filled), shape, with_care=False)
-        return RawTable(rows, notation, proven_count=count)
+        return RawTable(rows, notation, naming.SocialHeader(), count)
     # Empty rows count here, since a line of nothing but a quote may end a cell.
     signs = count_signs(lines, shape)
     if has_line_breaks(signs, shape, source):
@@ -82,7 +82,11 @@ def _read_alike(
         rows = rows.where(~F.regexp_replace(text, layout_marks, "").isin(*sorted(bare_above)))
     else:
         rows = _data_lines(files, above, shape, source.encoding, file_column(files))
-    return RawTable(parse(rows.where(is_filled), shape, with_care=signs.irregular > 0), notation)
+    return RawTable(
+        parse(rows.where(is_filled), shape, with_care=signs.irregular > 0),
+        notation,
+        naming.SocialHeader(),
+    )
 
 
 def _data_lines(

@@ -38,23 +38,23 @@ def with_one_friend_a_row(table: RawTable, source: Source) -> RawTable:
     friends = None
     for mark, (is_in_users, example) in zip(_SEPARATORS, found, strict=True):
         # A mark that the users' own ids hold is part of the friends' ids too.
-        is_suspect = not is_in_users or (mark == "," and table.names_many_friends)
+        is_suspect = not is_in_users or (mark == "," and table.header.many_friends)
         if example is None or source.exact_ids or not is_suspect:
             continue
         parts = F.transform(
             F.split(cell, literal(mark)), lambda part: F.btrim(part, F.lit(" '\"[]{}"))
         )
         parts = F.array_remove(parts, "")
-        is_named = table.names_many_friends and mark != " "
+        is_named = table.header.many_friends and mark != " "
         if not is_in_users and (is_named or _are_ids(table.rows, parts, mark)):
             friends = parts
             break
-        if mark == "," or table.names_many_friends:
+        if mark == "," or table.header.many_friends:
             raise InputError(
                 f"{source.label}: {example[:100]!r} could be one friend's id or a list of friends; "
                 "pass --exact-ids if it is one id, or else write one friend a row, or JSON arrays"
             )
-    if friends is None and not has_arrays and not table.names_many_friends:
+    if friends is None and not has_arrays and not table.header.many_friends:
         return table
     # Yelp writes None for a user without friends.
     listed = F.when(~cell.isin("", "None"), F.array(cell) if friends is None else friends)

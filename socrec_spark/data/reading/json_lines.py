@@ -9,8 +9,8 @@ from socrec_spark.data.reading.cells import BLANKS
 from socrec_spark.data.reading.head import Head
 from socrec_spark.data.reading.lines import file_column, holds_more_than, line_fault, read_lines
 from socrec_spark.data.reading.naming import (
-    names_many_friends,
     place_by_name,
+    social_header,
     warn_if_value_unfound,
 )
 from socrec_spark.data.reading.notation import find_notation
@@ -51,7 +51,7 @@ def read_json_lines(heads: dict[Location, Head], source: Source, contract: Contr
         column: [str(record[key]) for record in records[:3000] if record.get(key) is not None]
         for column, key in keys.items()
     }
-    return RawTable(rows, find_notation(samples, source), names_many_friends(names, places))
+    return RawTable(rows, find_notation(samples, source), social_header(names, places))
 
 
 def _parse(line: str) -> dict[str, object] | None:

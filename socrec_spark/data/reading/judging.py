@@ -6,6 +6,7 @@ from pyspark.sql import types as T
 
 from socrec_spark.data.reading import values
 from socrec_spark.data.reading.stages import RawTable
+from socrec_spark.data.reading.strays import STRAY
 from socrec_spark.schema import Contract
 from socrec_spark.settings.sources import Source
 
@@ -60,11 +61,7 @@ def judge(
                 f"(pass {source.flag('decimal')} point or comma)",
             )
         if column == "value" and stray_bound:
-            reason = reason.when(
-                F.abs(number) > stray_bound,
-                "the rating is far outside the scale of the others "
-                "(if the values are counts, pass --values count)",
-            )
+            reason = reason.when(F.abs(number) > stray_bound, STRAY)
         is_filled = F.col(column).isNotNull()
         if isinstance(kinds[column], T.StringType):
             is_filled &= F.trim(column) != ""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from socrec_spark.errors import InputError
 from socrec_spark.recorder import log
@@ -77,9 +78,23 @@ def names_all_ids(names: Sequence[str], source: Source, contract: Contract) -> b
     return set(contract.ids) <= candidates(names, source, contract).keys()
 
 
-def names_many_friends(names: Sequence[str], places: Places) -> bool:
-    is_named = "friend" in places and places["friend"] < len(names)
-    return is_named and bool(re.search(r"([^s]s|list)$", _plain(names[places["friend"]])))
+class SocialHeader(NamedTuple):
+    """What the names of a social table's columns say of its rows."""
+
+    # A cell may hold several, as under the name `friends`.
+    many_friends: bool = False
+    # The rows have a direction, as under `follower` or `trustee`.
+    followers: bool = False
+
+
+def social_header(names: Sequence[str], places: Places) -> SocialHeader:
+    if places.get("friend", len(names)) >= len(names) or places["user"] >= len(names):
+        return SocialHeader()
+    user, friend = (_plain(names[places[column]]) for column in ("user", "friend"))
+    return SocialHeader(
+        many_friends=bool(re.search(r"([^s]s|list)$", friend)),
+        followers=any(re.match("follow|trust(or|er|ee)", name) for name in (user, friend)),
+    )
 
 
 def meanings(names: Sequence[str], places: Places, source: Source, contract: Contract) -> list[str]:

@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
 
+from socrec_spark.data.reading.naming import SocialHeader
 from socrec_spark.data.reading.notation import Notation
+
+# Column metadata on the users of a social table whose header gives its rows a direction.
+FOLLOWERS = "socrec.followers"
 
 
 @dataclass(frozen=True)
@@ -13,10 +17,15 @@ class RawTable:
     # row is from, how to show it, and what is already known to be wrong with it.
     rows: DataFrame
     notation: Notation
-    # Whether the friend column has a name such as `friends`.
-    names_many_friends: bool = False
+    header: SocialHeader
     # The number of rows, if all are known to be good.
     proven_count: int | None = None
+
+    def with_header_noted(self, rows: DataFrame) -> DataFrame:
+        """`rows`, which come from this table, with what its header said."""
+        if not self.header.followers:
+            return rows
+        return rows.withMetadata("user", rows.schema["user"].metadata | {FOLLOWERS: True})
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 
-from pyspark.sql import Column
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+
+from socrec_spark.errors import InputError
 
 # Rating scales end at or below one of these, on either side of zero.
 _SCALE_ENDS = (10, 100)
 # A stray lies at least this many times as far out, with no value in between. Counts taper off.
 _GAP = 4
+STRAY = (
+    "the rating is far outside the scale of the others "
+    "(if the values are counts, pass --values count)"
+)
 
 
 def stray_measure(rating: Column) -> Column:
@@ -24,3 +30,12 @@ def stray_bound(measured: Sequence[tuple[int, int, float]]) -> int | None:
         if 0 < beyond < ratings / 4 and nearest >= _GAP * end:
             return end
     return None
+
+
+def refuse_strays(rows: DataFrame, among: DataFrame, largest: float) -> None:
+    """For DataFrames, which no reader has checked. `largest` is the largest absolute `value`."""
+    if largest < _GAP * _SCALE_ENDS[0]:
+        return
+    bound = stray_bound(among.agg(stray_measure(F.col("value"))).collect()[0][0])
+    if bound and (strays := rows.where(F.abs("value") > bound).take(1)):
+        raise InputError(f"interactions: {tuple(strays[0])}: {STRAY}")

@@ -7,8 +7,8 @@ from pyspark.sql import types as T
 from socrec_spark.compat import jvm_of
 from socrec_spark.data.reading.lines import UNDECODABLE
 from socrec_spark.data.reading.naming import (
-    names_many_friends,
     place_by_name,
+    social_header,
     warn_if_value_unfound,
 )
 from socrec_spark.data.reading.notation import find_notation
@@ -69,5 +69,6 @@ def read_typed(frame: DataFrame, source: Source, contract: Contract) -> RawTable
         "*", F.lit(source.label).alias("file"), text.alias("text"), fault.alias("fault")
     )
     is_text = "friend" in places and isinstance(fields[places["friend"]].dataType, T.StringType)
-    many = is_text and names_many_friends(frame.columns, places)
-    return RawTable(rows, find_notation({}, source), many)
+    header = social_header(frame.columns, places)
+    header = header._replace(many_friends=is_text and header.many_friends)
+    return RawTable(rows, find_notation({}, source), header)

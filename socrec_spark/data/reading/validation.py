@@ -25,11 +25,12 @@ _SHOWN_CHARACTERS = 120
 
 def validate(table: RawTable, source: Source, contract: Contract) -> CheckedTable:
     """The good rows of `table`, if the bad ones are within the allowance."""
-    if table.names_many_friends:
+    if table.header.many_friends:
         table = with_one_friend_a_row(table, source)
     if table.proven_count is not None:
         judged = judge(table, source, contract)
-        return CheckedTable(_sealed(judged, _columns(judged, contract)), table.proven_count)
+        rows = _sealed(judged, _columns(judged, contract))
+        return CheckedTable(table.with_header_noted(rows), table.proven_count)
     judged, facts = _judged(table, source, contract)
     reason, ids = F.col("reason"), [column for column in contract.ids if column != "name"]
     bad = _bad_rows(judged) if facts.bad_rows else None
@@ -47,14 +48,16 @@ def validate(table: RawTable, source: Source, contract: Contract) -> CheckedTabl
     if marked:
         for same_kind in [ids] if "friend" in ids else [[name] for name in ids]:
             check_spelling([good.select(*same_kind)], same_kind[0])
-    return CheckedTable(good, facts.rows - facts.bad_rows, bad, facts.bad_rows)
+    return CheckedTable(
+        table.with_header_noted(good), facts.rows - facts.bad_rows, bad, facts.bad_rows
+    )
 
 
 def _judged(table: RawTable, source: Source, contract: Contract) -> tuple[DataFrame, Row]:
     """The rows are judged a second time only if the first pass shows something unusual."""
     judged = judge(table, source, contract)
     facts, revised = _survey(judged, contract), table
-    if "friend" in contract.ids and facts.lists and not table.names_many_friends:
+    if "friend" in contract.ids and facts.lists and not table.header.many_friends:
         revised = with_one_friend_a_row(table, source)
     for column in contract.optional:
         if column in judged.columns and facts.rows and not facts[f"has_{column}"]:
