@@ -1,6 +1,5 @@
 """Delimited text files, each with a layout of its own."""
 
-import re
 from collections import defaultdict
 from functools import reduce
 
@@ -64,7 +63,7 @@ def _read_alike(
     """Files of one shape. `share` is how many first rows of each are sampled."""
     files, text = list(layouts), F.col("text")
     above = {row.removeprefix("\ufeff") for layout in layouts.values() for row in layout.above}
-    is_filled = holds_more_than(BLANKS + shape.delimiter + '"')
+    is_filled = holds_more_than(BLANKS + shape.delimiter + '"', text)
     lines = _data_lines(files, above, shape, source.encoding, F.lit(""))
 
     first_rows = [row for layout in layouts.values() for row in layout.rows[:share]]
@@ -75,18 +74,11 @@ def _read_alike(
     # Empty rows count here, since a line of nothing but a quote may end a cell.
     signs = count_signs(lines, shape)
     if has_line_breaks(signs, shape, source):
-        # These rows are written anew, so their quotes and blanks may differ from the file's.
-        layout_marks = '[\\s"\ufeff]'
-        bare_above = {re.sub(layout_marks, "", row, flags=re.ASCII) for row in above}
-        rows = read_rows(files, shape, source.encoding, signs.escaped > signs.doubled)
-        rows = rows.where(~F.regexp_replace(text, layout_marks, "").isin(*sorted(bare_above)))
+        rows = read_rows(files, above, shape, source.encoding, signs.escaped > signs.doubled)
     else:
-        rows = _data_lines(files, above, shape, source.encoding, file_column(files))
-    return RawTable(
-        parse(rows.where(is_filled), shape, with_care=signs.irregular > 0),
-        notation,
-        naming.SocialHeader(),
-    )
+        lines = _data_lines(files, above, shape, source.encoding, file_column(files))
+        rows = parse(lines.where(is_filled), shape, with_care=signs.irregular > 0)
+    return RawTable(rows, notation, naming.SocialHeader())
 
 
 def _data_lines(

@@ -39,7 +39,7 @@ def read_json_lines(heads: dict[Location, Head], source: Source, contract: Contr
     schema = StructType([StructField(key, StringType()) for key in (*keys.values(), _BROKEN)])
     parsed = F.from_json("text", schema, {"columnNameOfCorruptRecord": _BROKEN})
     lines = read_lines([*heads], source.encoding, file_column([*heads])).where(
-        holds_more_than(BLANKS)
+        holds_more_than(BLANKS, F.col("text"))
     )
     rows = lines.select("file", "text", parsed.alias("record")).select(
         "file",

@@ -1,13 +1,22 @@
 """Files whose quoted cells hold line breaks. Spark cannot split these, so it must be sure."""
 
+import re
+from functools import partial
+
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from socrec_spark.data.reading import parsing
-from socrec_spark.data.reading.cells import INSIDE_QUOTES, cell_bounds, literal
+from socrec_spark.data.reading.cells import BLANKS, INSIDE_QUOTES, cell_bounds, literal
 from socrec_spark.data.reading.files import load
 from socrec_spark.data.reading.layout import Shape
-from socrec_spark.data.reading.lines import charset, decoded, file_column, line_fault
+from socrec_spark.data.reading.lines import (
+    charset,
+    decoded,
+    file_column,
+    holds_more_than,
+    line_fault,
+)
 from socrec_spark.recorder import log
 from socrec_spark.settings.sources import Source
 from socrec_spark.storage.paths import Location
@@ -52,25 +61,59 @@ def has_line_breaks(signs: Row, shape: Shape, source: Source) -> bool:
     return True
 
 
-def read_rows(files: list[Location], shape: Shape, encoding: str, is_escaped: bool) -> DataFrame:
-    """As `read_lines`, but each `text` is a whole row."""
+def read_rows(
+    files: list[Location], above: set[str], shape: Shape, encoding: str, is_escaped: bool
+) -> DataFrame:
+    """The rows of a `RawTable`, less empty ones and those `above` the data."""
     # Latin-1 carries the bytes of the charsets that Spark lacks through its parser unchanged.
-    is_unicode = charset(encoding).startswith(("utf-8", "utf-16", "utf-32"))
+    is_carried = not charset(encoding).startswith(("utf-8", "utf-16", "utf-32"))
+
+    def as_text(cell: Column) -> Column:
+        return decoded(F.encode(cell, "iso-8859-1"), encoding) if is_carried else cell
+
     reader = (
         files[0]
         .spark.read.format("csv")
         .schema(parsing.csv_schema(shape))
         .options(**parsing.csv_options(shape.delimiter, escape="\\" if is_escaped else '"'))
-        .options(multiLine=True, encoding=charset(encoding if is_unicode else "latin-1"))
+        .options(multiLine=True, encoding=charset("latin-1" if is_carried else encoding))
     )
-    cells = (_written(F.col(name), shape.delimiter) for name in parsing.cell_names(shape))
-    text = F.coalesce(F.btrim(parsing.MISFIT, F.lit("\r\n")), F.concat_ws(shape.delimiter, *cells))
-    if not is_unicode:
-        text = decoded(F.encode(text, "iso-8859-1"), encoding)
-    return load(reader, files).select(file_column(files), text.alias("text"))
+    cells = [F.coalesce(name, F.lit("")) for name in parsing.cell_names(shape)]
+    misfit, join = F.btrim(parsing.MISFIT, F.lit("\r\n")), partial(F.concat_ws, shape.delimiter)
+    if is_carried:
+        above = {row.encode(encoding).decode("latin-1") for row in above}
+    content = F.coalesce(misfit, join(*cells))
+    is_data = holds_more_than(BLANKS + shape.delimiter + '"', content) & ~_is_among(content, above)
+    return (
+        load(reader, files)
+        .where(is_data)
+        .select(
+            file_column(files),
+            as_text(F.coalesce(misfit, join(*(_written(cell, shape) for cell in cells)))).alias(
+                "text"
+            ),
+            parsing.width_fault(
+                F.coalesce(misfit, join(*[F.lit("x")] * shape.width, *cells[shape.width :])),
+                misfit,
+                shape,
+                with_care=True,
+            ).alias("fault"),
+            *(F.btrim(as_text(cells[at]), F.lit(BLANKS)).alias(name) for name, at in shape.places),
+        )
+    )
 
 
-def _written(cell: Column, delimiter: str) -> Column:
+def _is_among(content: Column, rows: set[str]) -> Column:
+    """Whether a row is one of `rows`, but for the quotes and blanks that the parser has taken."""
+    marks, found = '[\\s"\ufeff]', F.lit(False)
+    for row in sorted(rows):
+        # Few rows hold the word, and only those pay for the pattern.
+        word = max(re.findall(r"\w*", row), key=len)
+        bare = re.sub(marks, "", row, flags=re.ASCII)
+        found |= content.contains(word) & (F.regexp_replace(content, marks, "") == bare)
+    return found
+
+
+def _written(cell: Column, shape: Shape) -> Column:
     quoted = F.concat(F.lit('"'), F.replace(cell, F.lit('"'), F.lit('""')), F.lit('"'))
-    needs_quotes = cell.isNull() | cell.rlike(rf'^"|[\r\n]|{literal(delimiter)}')
-    return F.when(needs_quotes, F.coalesce(quoted, F.lit('""'))).otherwise(cell)
+    return F.when(cell.rlike(rf'^"|[\r\n]|{literal(shape.delimiter)}'), quoted).otherwise(cell)

@@ -1,9 +1,12 @@
 """The lines of text files as a DataFrame."""
 
 import codecs
+from typing import Any
 
+import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.functions import pandas_udf
 
 from socrec_spark.compat import is_utf8
 from socrec_spark.data.reading.files import load
@@ -47,7 +50,12 @@ def decoded(data: Column, encoding: str) -> Column:
         except UnicodeError:
             return None
 
-    return F.udf(decode, "string", useArrow=False).asNondeterministic()(data)
+    def decode_all(batch: pd.Series) -> pd.Series:
+        return batch.map(decode)
+
+    function: Any = pandas_udf(decode_all, "string")  # type: ignore[call-overload]
+    text: Column = function.asNondeterministic()(data)
+    return text
 
 
 def line_fault() -> Column:
@@ -58,8 +66,7 @@ def line_fault() -> Column:
     )
 
 
-def holds_more_than(characters: str) -> Column:
+def holds_more_than(characters: str, text: Column) -> Column:
     """Whether `text` is more than an empty row. Few lines pay for more than their first byte."""
-    text = F.col("text")
     suspect = F.substring(text, 1, 1).isin("", *characters)
     return text.isNull() | ~suspect | (F.btrim(text, F.lit(characters)) != "")

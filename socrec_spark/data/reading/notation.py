@@ -40,6 +40,8 @@ class Notation:
     trusts_point: bool = True
     # A key of UNITS or a Spark pattern. With None, epoch times and ISO dates are taken.
     time: str | None = None
+    # Whether some value shows that the scale goes beyond 10, so that none up to 100 is a stray.
+    reaches_hundred: bool = False
 
 
 def number_pattern(decimal: str) -> str:
@@ -55,7 +57,9 @@ def find_notation(
     numbers = samples.get("value", samples.get("weight", []))
     decimal = {"point": ".", "comma": ",", None: _find_decimal(numbers)}[source.decimal]
     times = list(dict.fromkeys(filter(None, samples.get("time", []))))
-    return Notation(decimal, trusts_point, source.date_format or _find_time(times, source))
+    time = source.date_format or _find_time(times, source)
+    is_beyond_ten = any(re.fullmatch(r"-?(1[1-9]|[23]\d)([.,]\d\d?)?", cell) for cell in numbers)
+    return Notation(decimal, trusts_point, time, is_beyond_ten)
 
 
 def _find_decimal(numbers: list[str]) -> str | None:

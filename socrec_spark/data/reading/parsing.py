@@ -86,7 +86,8 @@ def parse(rows: DataFrame, shape: Shape, *, with_care: bool) -> DataFrame:
         parsed = F.from_csv(line, schema, csv_options(delimiter))
     rows = rows.withColumn("line", _tidied(delimiter, with_care)).withColumn("cells", parsed)
     chosen = (F.trim(cell).alias(column) for column, cell in cells.items())
-    return rows.select("file", "text", _fault(shape, with_care).alias("fault"), *chosen)
+    fault = width_fault(line, F.col(f"cells.{MISFIT}"), shape, with_care=with_care)
+    return rows.select("file", "text", F.coalesce(line_fault(), fault).alias("fault"), *chosen)
 
 
 def _up_to_stray_quote(delimiter: str) -> str:
@@ -113,19 +114,20 @@ def _tidied(delimiter: str, with_care: bool) -> Column:
     return F.when(line.contains("\t") | line.contains("  "), single).otherwise(line)
 
 
-def _fault(shape: Shape, with_care: bool) -> Column:
-    line, (before, after) = F.col("line"), cell_bounds(shape.delimiter)
+def width_fault(line: Column, misfit: Column, shape: Shape, *, with_care: bool) -> Column:
+    """Why `line` does not have the cells that it should. `misfit` is as the parser left it."""
+    before, after = cell_bounds(shape.delimiter)
     # With an x for the content of each quoted cell, every delimiter that is left is a real one.
     outline = F.regexp_replace(line, f'{before}(?!""{after}){QUOTED}{after}', "x")
     fields = F.split(outline, literal(shape.delimiter))
     size = F.size(fields)
     surplus = F.array_join(F.slice(fields, shape.width + 1, size), "")
-    is_usual = F.col(f"cells.{MISFIT}").isNull() & F.lit(shape.fields == shape.width)
+    is_usual = misfit.isNull() & F.lit(shape.fields == shape.width)
     fits = is_usual | ((size >= shape.width) & ~surplus.rlike(r'[^\s"]'))
-    fault = line_fault()
-    if with_care:
-        is_open = has_odd_quotes(line) & leaves_quote_open(outline, shape.delimiter)
-        # Beside cells that are properly quoted, an open quote shows where a file was cut off.
-        is_cut_off = (outline != line) & F.lit(shape.delimiter != "\t")
-        fault = fault.when(is_open & (is_cut_off | ~fits), OPEN_QUOTE)
-    return fault.when(~fits, F.format_string(f"{shape.width} fields expected, found %d", size))
+    fault = F.when(~fits, F.format_string(f"{shape.width} fields expected, found %d", size))
+    if not with_care:
+        return fault
+    is_open = has_odd_quotes(line) & leaves_quote_open(outline, shape.delimiter)
+    # Beside cells that are properly quoted, an open quote shows where a file was cut off.
+    is_cut_off = (outline != line) & F.lit(shape.delimiter != "\t")
+    return F.when(is_open & (is_cut_off | ~fits), OPEN_QUOTE).otherwise(fault)

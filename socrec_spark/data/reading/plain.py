@@ -76,6 +76,8 @@ def _cell_patterns(
 ) -> list[str]:
     """The plain forms of a cell, the cheapest first. Inside quotes there is no delimiter."""
     stops = '"\\' + (" \t" if delimiter == SPACES else delimiter or "")
+    if column is None and delimiter is None:
+        return [f'[^{literal(stops)}]*+(?:""[^{literal(stops)}]*+)*+']
     if column is None:
         return [f"[^{literal(stops)}]{'++' if delimiter == SPACES else '*+'}"]
     if column == "time":
@@ -86,7 +88,8 @@ def _cell_patterns(
         fraction = "" if mark == delimiter else f"(?:[{mark}][0-9]{decimals})?+"
         # Larger ratings may be strays.
         is_rating = column == "value" and source.values == "rating"
-        return [("-?(?:10|[0-9])" if is_rating else "-?[0-9]{1,15}+") + fraction]
+        rating = "(?:100|[0-9]{1,2}+)" if notation.reaches_hundred else "(?:10|[0-9])"
+        return ["-?" + (rating if is_rating else "[0-9]{1,15}+") + fraction]
     # A plus sign may be a spreadsheet's 1.2E+11.
     stops += "+\u00a0" + "".join(map(chr, range(ord(" "))))
     stops += LIST_MARKS if column == "friend" else ""
