@@ -15,6 +15,8 @@ _SHORTEST_VALUE = 4
 _URL_IN_TEXT = re.compile(r"""(?i)(?:\bjdbc:|(?<![\w+.-])[a-z][\w+.-]*://)\S*[^\s.,:;)\]'"]""")
 _SCHEME = re.compile(r"(?i)jdbc:oracle:\w+:|jdbc:[\w:-]+?://|jdbc:[\w-]*:?|[a-z][\w+.-]*://")
 _JDBC_PROPERTIES = re.compile(r"[?;,#(&]|(?:^|[:/])[^?;,#(&:/@]*=")
+# As in --social NAME=URL.
+_NAME = re.compile(r"[\w-]+=")
 _WEB_QUERY = re.compile(r"[?#;]")
 # To Hadoop, a question mark with no assignment after it is a glob.
 _STORE_QUERY = re.compile(r"\?[^/]*=")
@@ -30,6 +32,8 @@ def public_address(path_or_url: str) -> str:
 
     Where a login cannot be told from the host, only the scheme is kept.
     """
+    if named := _NAME.match(path_or_url):
+        return named[0] + public_address(path_or_url[named.end() :])
     found = _AZURE_CONTAINER.match(path_or_url) or _SCHEME.match(path_or_url)
     if not found:
         return path_or_url
@@ -100,7 +104,8 @@ def withholding(settings: Mapping[str, Any]) -> Iterator[None]:
         _withheld.update(before)
 
 
-def _withhold_address(url: str) -> None:
+def _withhold_address(given: str) -> None:
+    url = given[named.end() :] if (named := _NAME.match(given)) else given
     public = public_address(url)
     if public != url:
         _withhold(url, public)

@@ -1,6 +1,6 @@
 import pytest
 
-from socrec_spark.secrets import public_address
+from socrec_spark.secrets import public_address, redact_message, withholding
 
 
 @pytest.mark.parametrize(
@@ -51,3 +51,10 @@ def test_a_url_keeps_only_scheme_host_and_path(url, expected):
 )
 def test_a_path_without_secrets_is_left_alone(path):
     assert public_address(path) == path
+
+
+def test_a_named_url_is_withheld_as_a_bare_one_is():
+    named = "pals=jdbc:derby:/data/db;create=my s3cret"
+    assert public_address(named) == "pals=jdbc:derby:/data/db"
+    with withholding({"social": (named,)}):
+        assert redact_message("invalid value 'my s3cret'") == "invalid value '***'"

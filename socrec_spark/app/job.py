@@ -58,6 +58,15 @@ def _refuse_one_file_in_two_inputs(spark: SparkSession, settings: JobSettings) -
         settings.source(name) for name in ("interactions", "test") if getattr(settings, name, None)
     ]
     social = [settings.source("social", path) for path in settings.social.values()]
+    if (
+        len(rated) == 2
+        and rated[0].options == rated[1].options
+        and (both := read_by_both(*map(places_of, rated)))
+    ):
+        raise InputError(
+            f"{both.removeprefix('file:')} is in two inputs, --interactions and --test: "
+            "name each input's own files"
+        )
     for ratings, friends in itertools.product(rated, social):
         if ratings.options != friends.options:
             continue

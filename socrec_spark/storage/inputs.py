@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from socrec_spark.storage.paths import Location
 
 # Spark's readers pass over such names.
-_HIDDEN = ("_", ".")
+HIDDEN_NAMES = ("_", ".")
 
 
 def is_path(source: str) -> bool:
@@ -28,7 +28,7 @@ def read_through(given: Location) -> Iterator[Location]:
 
 def real_places(given: Location) -> set[str]:
     """The files and folders that a reader of `given` opens, with links followed."""
-    places = (place for place in read_through(given) if not place.name.startswith(_HIDDEN))
+    places = (place for place in read_through(given) if not place.name.startswith(HIDDEN_NAMES))
     return {str(place.resolve()) for place in places}
 
 
@@ -46,5 +46,5 @@ def _folders_reading(place: str) -> Iterator[str]:
     while place:
         yield place
         place, _, name = place.rpartition("/")
-        if name.startswith(_HIDDEN):
+        if name.startswith(HIDDEN_NAMES):
             return

@@ -58,3 +58,12 @@ def test_a_file_may_serve_twice_where_it_cannot_be_mistaken(recommend, tmp_path,
     assert status == 0, said
     counts = json.loads((tmp_path / "out" / "report.json").read_text())["counts"]
     assert counts["interactions"]["rows"] == rows
+
+
+def test_a_test_file_among_the_interactions_is_refused(spark, tmp_path, capsys):
+    (tmp_path / "split").mkdir()
+    for name in ("train", "test"):
+        (tmp_path / "split" / f"{name}.csv").write_text(f"user,item\n1,{name}\n")
+    inputs = "--interactions", tmp_path / "split", "--test", tmp_path / "split" / "test.csv"
+    assert socrec("evaluate", *inputs, "--output", tmp_path / "out") == 2
+    assert "test.csv is in two inputs, --interactions and --test" in capsys.readouterr().err

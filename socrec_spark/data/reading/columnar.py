@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -28,6 +28,7 @@ class _Footer:
     schema: str
     # The zone of an ORC file's clock times.
     zone: str | None = None
+    has_rows: bool = True
 
 
 def read_columnar(
@@ -35,7 +36,10 @@ def read_columnar(
 ) -> RawTable:
     """`files` as `list_files` gives them. Those with the same columns are read together."""
     groups: dict[tuple[_Footer, str, tuple[str, ...]], list[Location]] = defaultdict(list)
-    for file, footer in _footers(list(files), format_name).items():
+    footers = _footers(list(files), format_name)
+    # pandas gives an empty day's columns any type, or none.
+    filled = {file: footer for file, footer in footers.items() if footer.has_rows}
+    for file, footer in (filled or footers).items():
         groups[(footer, *_partitioning(file, files[file], source))].append(file)
     parts = {
         shown(group[0]): read_typed(
@@ -58,8 +62,11 @@ def _footers(files: list[Location], format_name: str) -> dict[Location, _Footer]
     def of_parquet(file: Location) -> _Footer:
         reader = getattr(jvm, "org.apache.parquet.hadoop.ParquetFileReader")
         converter = getattr(jvm, "org.apache.parquet.format.converter.ParquetMetadataConverter")
-        footer = reader.readFooter(conf, file.hadoop_path, converter.SKIP_ROW_GROUPS)
-        return _Footer(footer.getFileMetaData().getSchema().toString())
+        read = partial(reader.readFooter, conf, file.hadoop_path)
+        schema = read(converter.SKIP_ROW_GROUPS).getFileMetaData().getSchema()
+        # Parquet's own reader fails on the row groups of a file without columns.
+        groups = read(converter.NO_FILTER).getBlocks() if schema.getFieldCount() else []
+        return _Footer(schema.toString(), has_rows=any(group.getRowCount() for group in groups))
 
     def of_orc(file: Location) -> _Footer:
         orc = getattr(jvm, "org.apache.orc.OrcFile")
@@ -72,7 +79,7 @@ def _footers(files: list[Location], format_name: str) -> dict[Location, _Footer]
                 rows = reader.rows()
                 zone = rows.readStripeFooter(reader.getStripes()[0]).getWriterTimezone() or zone
                 rows.close()
-            return _Footer(schema, zone)
+            return _Footer(schema, zone, reader.getNumberOfRows() > 0)
         finally:
             reader.close()
 

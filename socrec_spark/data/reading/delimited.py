@@ -1,6 +1,8 @@
 """Delimited text files, each with a layout of its own."""
 
+import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import reduce
 
 from pyspark.sql import Column, DataFrame
@@ -73,7 +75,7 @@ def _read_alike(
         return RawTable(rows, notation, naming.SocialHeader(), count)
     # Empty rows count here, since a line of nothing but a quote may end a cell.
     signs = count_signs(lines, shape)
-    if has_line_breaks(signs, shape, source):
+    if has_line_breaks(signs, source):
         rows = read_rows(files, above, shape, source.encoding, signs.escaped > signs.doubled)
     else:
         lines = _data_lines(files, above, shape, source.encoding, file_column(files))
@@ -101,6 +103,8 @@ def _layout(head: Head, source: Source, contract: Contract) -> Layout | None:
             f"{head.file} has only comments and empty rows in its first "
             f"{len(head.data) >> 10} KiB; remove them"
         )
+    if layout and re.match(rb"[^\r\n]*\r(?!\0{0,3}\n)", head.data):
+        return replace(layout, shape=replace(layout.shape, line_end="\r"))
     return layout
 
 

@@ -3,7 +3,12 @@
 import re
 
 from py4j.protocol import Py4JJavaError
-from pyspark.errors import AnalysisException, IllegalArgumentException, PySparkException
+from pyspark.errors import (
+    AnalysisException,
+    IllegalArgumentException,
+    PySparkException,
+    PythonException,
+)
 
 from socrec_spark.errors import InputError
 from socrec_spark.secrets import public_address
@@ -26,6 +31,8 @@ _DAMAGED_DATA = re.compile(
 
 def as_input_error(error: Py4JJavaError | PySparkException, source: Source) -> InputError | None:
     """None if a second attempt with the same input could succeed, as after a lost executor."""
+    if isinstance(error, PythonException):
+        return None
     whole = str(error)
     is_refusal = isinstance(error, (AnalysisException, IllegalArgumentException))
     is_damaged = _DAMAGED_DATA.search(whole)

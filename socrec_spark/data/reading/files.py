@@ -11,10 +11,9 @@ from socrec_spark.data.reading.head import HEAD_BYTES, MAX_LINE_BYTES, Head
 from socrec_spark.errors import InputError
 from socrec_spark.secrets import public_address
 from socrec_spark.settings.sources import Source
+from socrec_spark.storage.inputs import HIDDEN_NAMES, matches_of
 from socrec_spark.storage.paths import Location
 
-# Spark's readers pass over such names, even when asked for them.
-_HIDDEN = ("_", ".")
 _THREADS = 8
 _Found = TypeVar("_Found")
 
@@ -22,20 +21,20 @@ _Found = TypeVar("_Found")
 def list_files(spark: SparkSession, source: Source) -> dict[Location, Location]:
     """Each file with content, and the match of the path or glob that it is, or lies under."""
     location = Location(spark, source.path)
-    matches = [location] if location.exists() else location.glob()
+    matches = matches_of(location)
     if not matches:
         raise InputError(f"{source.label}: no such file or folder")
-    if location.name.startswith(_HIDDEN) and matches == [location] and not location.is_dir():
+    if location.name.startswith(HIDDEN_NAMES) and matches == [location] and not location.is_dir():
         raise InputError(
             f"{source.label}: Spark reads no file whose name starts with _ or a dot; rename it"
         )
     files = {}
     for match in matches:
-        if match != location and match.name.startswith(_HIDDEN):
+        if match != location and match.name.startswith(HIDDEN_NAMES):
             continue
         if match.is_dir():
             for name, size in match.files().items():
-                if size and not any(part.startswith(_HIDDEN) for part in name.split("/")):
+                if size and not any(part.startswith(HIDDEN_NAMES) for part in name.split("/")):
                     files[match / name] = match
         elif match.size():
             files[match] = match

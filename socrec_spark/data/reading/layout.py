@@ -33,6 +33,8 @@ class Shape:
     fields: int
     places: tuple[tuple[str, int], ...]
     header_could_be_data: bool
+    # The last character of a line's end.
+    line_end: str = "\n"
 
 
 @dataclass(frozen=True)

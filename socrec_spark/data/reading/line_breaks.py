@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from socrec_spark.data.reading import parsing
-from socrec_spark.data.reading.cells import BLANKS, INSIDE_QUOTES, cell_bounds, literal
+from socrec_spark.data.reading.cells import BLANKS, INSIDE_QUOTES, QUOTED, cell_bounds, literal
 from socrec_spark.data.reading.files import load
 from socrec_spark.data.reading.layout import Shape
 from socrec_spark.data.reading.lines import (
@@ -17,9 +17,13 @@ from socrec_spark.data.reading.lines import (
     holds_more_than,
     line_fault,
 )
+from socrec_spark.errors import InputError
 from socrec_spark.recorder import log
-from socrec_spark.settings.sources import Source
+from socrec_spark.settings.sources import SPACES, Source
 from socrec_spark.storage.paths import Location
+
+# No allowance of bad rows covers this, since any number of rows may lie in the one.
+ROWS_INSIDE_QUOTES = "rows inside quotes"
 
 
 def count_signs(lines: DataFrame, shape: Shape) -> Row:
@@ -34,10 +38,9 @@ def count_signs(lines: DataFrame, shape: Shape) -> Row:
     signs = {
         "opening": opens,
         "closing": closes,
-        "either": opens & closes,
+        "partial": (opens | closes) & ~text.rlike(f"^{_row_pattern(shape)}$"),
         "escaped": is_escaped,
         "doubled": text.contains('""') & text.rlike(rf'[^\\"\s{literal(delimiter)}]""'),
-        "short": (parsing.occurrences(text, delimiter) < shape.width - 1) & (F.trim(text) != ""),
         "unusable": line_fault().isNotNull(),
         "irregular": parsing.needs_care(text, delimiter),
     }
@@ -45,20 +48,41 @@ def count_signs(lines: DataFrame, shape: Shape) -> Row:
     return lines.agg(*counts).collect()[0]
 
 
-def has_line_breaks(signs: Row, shape: Shape, source: Source) -> bool:
-    """Whether the quotes that lines leave open pair up with those that other lines close."""
-    ends = signs.opening + signs.closing - signs.either
-    if signs.unusable or not ends or ends % 2 or abs(signs.opening - signs.closing) > signs.either:
+def has_line_breaks(signs: Row, source: Source) -> bool:
+    """Whether some lines leave a quote open, others close one, and not all of them are rows."""
+    if signs.unusable or not signs.opening or not signs.closing:
         return False
-    if not signs.short:
-        # Every line could also be a row. Programs that write tabs seldom quote.
-        if shape.delimiter == "\t":
-            return False
+    if not signs.partial:
         log.warning(
-            f"{source.label}: lines that look like rows lie inside quotes, so they are read as "
-            "part of one cell; if they are rows, remove the stray quotes"
+            f"{source.label}: quotes open on one line and close on another, but each of those "
+            "lines is a whole row, and is read as one. "
+            f"If they are cells, pass {_by_quotes(source)}"
         )
-    return True
+    return bool(signs.partial)
+
+
+def rows_inside_quotes(file: str, text: str, source: Source) -> InputError:
+    return InputError(
+        f"{file}: {text[:200]!r} could be one row with a line break, or several with a stray "
+        f"quote; remove the stray quote, or if it is one row, pass {_by_quotes(source)}"
+    )
+
+
+def _by_quotes(source: Source) -> str:
+    return f"{source.flag('format')} csv {source.flag('options')} multiLine=true"
+
+
+def _row_pattern(shape: Shape) -> str:
+    """What a line looks like that could be a row: the right cells, with numbers in their places."""
+    mark = r"[ \t]" if shape.delimiter == SPACES else literal(shape.delimiter)
+    # In prose a space follows a comma, and in a table it seldom does.
+    start, rest = "(?! )" if shape.delimiter == "," else " *+", rf"(?:(?!{mark})[^\r\n])*+"
+    filled = rf"{start}(?!{mark})\S{rest}"
+    number = rf'{start}"?[-+]?[0-9][0-9.{"" if shape.delimiter == "," else ","}]*+"? *+'
+    columns = {place: column for column, place in shape.places}
+    kinds = {None: start + rest, "name": start + rest, "value": number, "weight": number}
+    cells = (kinds.get(columns.get(place), filled) for place in range(shape.fields))
+    return mark.join(f"(?:{cell}|{QUOTED})" if cell != number else cell for cell in cells)
 
 
 def read_rows(
@@ -77,6 +101,8 @@ def read_rows(
         .schema(parsing.csv_schema(shape))
         .options(**parsing.csv_options(shape.delimiter, escape="\\" if is_escaped else '"'))
         .options(multiLine=True, encoding=charset("latin-1" if is_carried else encoding))
+        # Left to itself, the parser takes the first line end that it meets for the only one.
+        .option("lineSep", shape.line_end)
     )
     cells = [F.coalesce(name, F.lit("")) for name in parsing.cell_names(shape)]
     misfit, join = F.btrim(parsing.MISFIT, F.lit("\r\n")), partial(F.concat_ws, shape.delimiter)
@@ -84,20 +110,23 @@ def read_rows(
         above = {row.encode(encoding).decode("latin-1") for row in above}
     content = F.coalesce(misfit, join(*cells))
     is_data = holds_more_than(BLANKS + shape.delimiter + '"', content) & ~_is_among(content, above)
+    line = F.coalesce(misfit, join(*[F.lit("x")] * shape.width, *cells[shape.width :]))
+    row = _row_pattern(shape)
+    has_rows = content.rlike(rf"^{row}(?:\r\n?+|\n){row}(?![^\r\n])")
+    for name, place in shape.places:
+        # A title may break, but an id or a number that does has swallowed a row.
+        has_rows |= F.lit(name != "name") & misfit.isNull() & cells[place].rlike(r"\S\s*\n\s*\S")
+    fault = F.when(content.contains(shape.line_end) & has_rows, ROWS_INSIDE_QUOTES).otherwise(
+        parsing.width_fault(line, misfit, shape, with_care=True)
+    )
+    text = F.coalesce(misfit, join(*(_written(cell, shape) for cell in cells)))
     return (
         load(reader, files)
         .where(is_data)
         .select(
             file_column(files),
-            as_text(F.coalesce(misfit, join(*(_written(cell, shape) for cell in cells)))).alias(
-                "text"
-            ),
-            parsing.width_fault(
-                F.coalesce(misfit, join(*[F.lit("x")] * shape.width, *cells[shape.width :])),
-                misfit,
-                shape,
-                with_care=True,
-            ).alias("fault"),
+            as_text(text).alias("text"),
+            fault.alias("fault"),
             *(F.btrim(as_text(cells[at]), F.lit(BLANKS)).alias(name) for name, at in shape.places),
         )
     )
@@ -105,7 +134,7 @@ def read_rows(
 
 def _is_among(content: Column, rows: set[str]) -> Column:
     """Whether a row is one of `rows`, but for the quotes and blanks that the parser has taken."""
-    marks, found = '[\\s"\ufeff]', F.lit(False)
+    marks, found = '[\\s"\\\\\ufeff]', F.lit(False)
     for row in sorted(rows):
         # Few rows hold the word, and only those pay for the pattern.
         word = max(re.findall(r"\w*", row), key=len)

@@ -10,6 +10,7 @@ from socrec_spark.data.reading.friend_lists import may_be_list, with_one_friend_
 from socrec_spark.data.reading.head import line_too_long, undecodable
 from socrec_spark.data.reading.ids import POINT_ZERO, check_spelling, ends_in_point_zero
 from socrec_spark.data.reading.judging import judge
+from socrec_spark.data.reading.line_breaks import ROWS_INSIDE_QUOTES, rows_inside_quotes
 from socrec_spark.data.reading.lines import TOO_LONG, UNDECODABLE
 from socrec_spark.data.reading.parsing import OPEN_QUOTE
 from socrec_spark.data.reading.stages import CheckedTable, RawTable
@@ -19,6 +20,7 @@ from socrec_spark.recorder import log
 from socrec_spark.schema import Contract
 from socrec_spark.settings.sources import Source
 
+_FATAL = (UNDECODABLE, TOO_LONG, ROWS_INSIDE_QUOTES)
 _EXAMPLES = 5
 _SHOWN_CHARACTERS = 120
 
@@ -35,8 +37,12 @@ def validate(table: RawTable, source: Source, contract: Contract) -> CheckedTabl
     reason, ids = F.col("reason"), [column for column in contract.ids if column != "name"]
     bad = _bad_rows(judged) if facts.bad_rows else None
     if bad is not None and facts.fatal:
-        first = bad.where(reason.isin(UNDECODABLE, TOO_LONG)).select("file", "reason").head(1)[0]
+        # Text that cannot be decoded cannot reach Python either.
+        text = F.when(reason == ROWS_INSIDE_QUOTES, F.col("text")).alias("text")
+        first = bad.where(reason.isin(*_FATAL)).select("file", "reason", text).head(1)[0]
         file = _shown(first.file)
+        if first.reason == ROWS_INSIDE_QUOTES:
+            raise rows_inside_quotes(file, first.text, source)
         raise line_too_long(file) if first.reason == TOO_LONG else undecodable(file, source)
     if bad is not None and facts.bad_rows > source.max_bad_rows:
         raise _too_many(bad, facts, source)
@@ -76,7 +82,7 @@ def _survey(judged: DataFrame, contract: Contract) -> Row:
     measures = {
         "rows": F.count("*"),
         "bad_rows": F.count(reason),
-        "fatal": F.max(reason.isin(UNDECODABLE, TOO_LONG)),
+        "fatal": F.max(reason.isin(*_FATAL)),
     }
     for column in _columns(judged, contract):
         if column in contract.optional:

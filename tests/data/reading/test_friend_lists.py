@@ -27,6 +27,8 @@ FORMS = {
     "json-arrays": json_lines(list),
     "adjacency": delimited("{}\t{}\n", ",".join),
     "pandas-lists": "user,friend\n" + delimited('{},"{}"\n', repr),
+    "pandas-tuples": "user,friends\n"
+    + delimited('{},"{}"\n', lambda friends: repr(tuple(friends))),
     "spaces": "user,friends\n" + delimited("{},{}\n", " ".join),
     "pipes": "user,friend_ids\n" + delimited("{},{}\n", "|".join),
 }
@@ -60,6 +62,21 @@ def test_id_that_could_be_a_list(save, read):
     with pytest.raises(InputError, match=r"'Lee, Bo' could be one friend's id.*--exact-ids"):
         read(path, SOCIAL)
     assert read(path, SOCIAL, exact_ids=True) == [("ann", "Lee, Bo")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,friend\nMary,Mary Ann\nAnn,Mary\n",
+        "user,friends\nann,auth0|7\n",
+        "user,friends\nJo Ann,bob cy\nbob,cy\ncy,bob\n",
+        'user,friend\n"Lee, Bo","bob,cy"\nbob,cy\ncy,bob\n',
+    ],
+)
+def test_cells_that_could_be_either_are_refused(content, save, read):
+    with pytest.raises(InputError, match="could be one friend's id or a list"):
+        read(save(content), SOCIAL)
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from socrec_spark.schema import INTERACTIONS, NAMES
 
 # Longer than the head.
 BULK = [(str(n), f"Title {n}") for n in range(6000)]
-BROKEN = [("a", 'Zoë said:\n\n"fine, 7"\n'), ("b", "\nx,y")]
+BROKEN = [("a", 'Zoë said:\n\n"fine, 7"\n'), ("b", "\nx, y")]
 
 
 def written(rows, **dialect):
@@ -36,9 +36,28 @@ def test_bad_rows_among_line_breaks(spark, save, read):
 
 
 @pytest.mark.slow
-def test_cell_whose_lines_look_like_rows(save, read, caplog):
-    assert read(save('user,item,note\n1,2,"a\n3,4,b"\n5,6,c\n')) == [("1", "2"), ("5", "6")]
-    assert "lie inside quotes" in caplog.text
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_whole_rows_between_stray_quotes_stay_rows(delimiter, save, read, caplog):
+    content = 'user,item\n1,"Heroes\n2,Up\n3,Mix 12"\n4\n'.replace(",", delimiter)
+    rows = [("1", '"Heroes'), ("2", "Up"), ("3", 'Mix 12"')]
+    assert read(save(content), max_bad_rows=1) == rows
+    assert "each of those lines is a whole row" in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("strays", ['2,"Heroes,4,x\n3,Mix 12",5,x', '2,b,4,"Heroes\n3,c,5,Mix 12"'])
+def test_stray_quotes_among_line_breaks_are_refused(strays, save, read):
+    path = save(f'user,item,rating,note\n1,a,3,"good,\nreally"\n{strays}\n')
+    with pytest.raises(InputError, match="or several with a stray quote"):
+        read(path, max_bad_rows=9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("first", "later"), [("\r\n", "\n"), ("\n", "\r\n"), ("\r", "\r")])
+def test_line_breaks_under_any_line_ends(first, later, save, read):
+    rows = ['2,b,a 12"', '3,c,"two\nlines"', "4,d,x", ""]
+    content = f'user,item,note{first}1,a,"so\r\nso"{first}' + later.join(rows)
+    assert read(save(content.encode())) == list(zip("1234", "abcd", strict=True))
 
 
 @pytest.mark.slow

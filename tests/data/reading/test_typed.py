@@ -149,6 +149,13 @@ def test_parts_of_different_types_keep_their_ids(read, tmp_path):
     assert read(tmp_path) == [("007", BIG, 1705276800.0), ("7", 1, 86400.0)]
 
 
+def test_empty_days_change_no_type(read, tmp_path):
+    pd.DataFrame().to_parquet(tmp_path / "1")
+    pd.DataFrame({"user": [], "item": []}).to_parquet(tmp_path / "2")
+    write_rows(tmp_path / "3", user=[7], item=[9])
+    assert read(tmp_path) == [(7, 9)]
+
+
 def test_pandas_nanoseconds(spark, read, tmp_path):
     times = pd.to_datetime(["1970-01-02", "2024-01-15"]).as_unit("ns")
     table = {"user": [1, 2], "item": [9, 9], "time": times, "seen.at": times.tz_localize("UTC")}
