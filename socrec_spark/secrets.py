@@ -28,7 +28,7 @@ _withheld: dict[str, str] = {}
 
 
 def public_address(path_or_url: str) -> str:
-    """Of a URL only the scheme, host and path; a plain path as it is.
+    """Of a URL only the scheme, host and path; a plain path as it is, less any query.
 
     Where a login cannot be told from the host, only the scheme is kept.
     """
@@ -36,7 +36,7 @@ def public_address(path_or_url: str) -> str:
         return named[0] + public_address(path_or_url[named.end() :])
     found = _AZURE_CONTAINER.match(path_or_url) or _SCHEME.match(path_or_url)
     if not found:
-        return path_or_url
+        return _STORE_QUERY.split(path_or_url, 1)[0]
     scheme, rest = found[0], path_or_url[found.end() :]
     kind = scheme.lower()
     is_jdbc = kind.startswith("jdbc:")

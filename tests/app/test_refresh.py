@@ -157,7 +157,8 @@ def test_a_bad_input_leaves_a_status_without_its_secret(nightly, capsys):
     assert nightly.refresh("b", "--interactions", missing) == 2
     status = nightly.status("b")
     assert (status["outcome"], status["exit_status"]) == ("failed", 2)
-    assert "gone?token=***" in status["error"] and SECRET not in capsys.readouterr().err
+    assert "gone: no such file" in status["error"]
+    assert SECRET not in status["error"] + capsys.readouterr().err
 
 
 def test_a_table_that_would_not_last_is_refused_before_any_work(nightly, capsys):

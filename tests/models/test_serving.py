@@ -172,15 +172,15 @@ def test_similar_items_are_the_nearest_by_cosine(data, estimator):
 
 @pytest.mark.parametrize("replace_history", [False, True])
 def test_folding_into_a_walk_equals_training_again(spark, data, replace_history):
-    had, *others = (item for user, item, _ in WORLD.interaction_rows() if user == "5")
-    assert others
     ratings, friends = data
+    history = [("busy", item, 5.0) for item in "234"]
+    ratings = ratings.union(from_rows(spark, history, "user item value"))
     changed = from_rows(
-        spark, [("5", had, 2.0), ("new", "1", 4.0), ("new", "fresh", 3.0)], "user item value"
+        spark, [("busy", "2", 2.0), ("new", "1", 4.0), ("new", "fresh", 3.0)], "user item value"
     )
     more = from_rows(spark, [("new", "7", 1.0)], "user friend weight")
     folded = SMD(friends).fit(ratings).fold_in(changed, more, replace_history=replace_history)
-    replaced = "user = '5'" if replace_history else f"user = '5' AND item = '{had}'"
+    replaced = "user = 'busy'" if replace_history else "user = 'busy' AND item = '2'"
     again = SMD(friends.union(more)).fit(ratings.where(f"NOT ({replaced})").union(changed))
     assert keyed(folded.recommend(5)) == keyed(again.recommend(5))
 
