@@ -40,7 +40,7 @@ def test_a_url_keeps_only_scheme_host_and_path(url, expected):
     "path",
     [
         "data/part-?.csv",
-        "/data/what?a=b;c@d/2024-01-01T02:30:00",
+        "/data/what?/a=b;c@d/2024-01-01T02:30:00",
         "file:/data/a?.csv",
         "file:///data/a@b/day=1",
         "table:shop.ratings",

@@ -6,6 +6,7 @@ import pytest
 from socrec_spark.graph.communities import communities
 from socrec_spark.selection.holdout import Holdout
 from tests.oracles import from_rows
+from tests.plans import AS_IN_THE_PAPERS
 from tests.selection.studies import HOSTILE, run_job, write_rows, write_world
 
 
@@ -108,6 +109,7 @@ def test_filmtrust_gives_the_reference_values(real_data, spark, tmp_path):
         social=str(real_data / "filmtrust/trust.txt"),
         model="popular,heats,hybrid,md,smd,smd2",
         metrics="ranking_score,ndcg",
+        **AS_IN_THE_PAPERS,
     )
     scores = {"heats": 0.06907, "hybrid": 0.02641, "md": 0.02537, "smd": 0.02480, "smd2": 0.02475}
     assert {name: report["metrics"][name]["ranking_score"] for name in scores} == pytest.approx(
