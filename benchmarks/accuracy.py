@@ -15,16 +15,16 @@ from pyspark.sql import functions as F
 
 from benchmarks.data_sets import PUBLIC, SAME_WORK, DataSet
 from socrec_spark import schema
+from socrec_spark.algebra.scorer import Selection
 from socrec_spark.app.session import start_session
 from socrec_spark.data.reading import read_table
 from socrec_spark.data.splits import splits
-from socrec_spark.engine.scorer import Selection
+from socrec_spark.evaluation.holdout import Holdout
 from socrec_spark.graph.network import Social
 from socrec_spark.graph.pfnf import Links
 from socrec_spark.models.diffusion import diffusion_scorer
 from socrec_spark.models.fitted import fit
 from socrec_spark.recorder import Recorder
-from socrec_spark.selection.holdout import Holdout
 from socrec_spark.settings.model import Parameters
 from socrec_spark.settings.splits import SplitSettings
 

@@ -158,9 +158,9 @@ def _universal_item(data):
 
 @case("Python: md ranking_score")
 def _ranking_score(data):
+    from socrec_spark.evaluation.holdout import Holdout
     from socrec_spark.models.fitted import fit
     from socrec_spark.recorder import Recorder
-    from socrec_spark.selection.holdout import Holdout
     from socrec_spark.settings.model import Parameters
 
     ratings, _ = _frames(data)
@@ -229,7 +229,7 @@ def _owned(data: DataSet) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones(len(ratings), np.float32), (rows, columns))).sign()
 
 
-def _shared_out(matrix):
+def _row_normalised(matrix):
     return sparse.csr_matrix(sparse.diags(1 / matrix.sum(axis=1).A1) @ matrix)
 
 
@@ -261,7 +261,7 @@ def _sparse_dot_topn(data):
     owned = _owned(data)
 
     def work():
-        to_users, to_items = _shared_out(owned.T), _shared_out(owned)
+        to_users, to_items = _row_normalised(owned.T), _row_normalised(owned)
         for start in range(0, owned.shape[0], 4000):
             held = sp_matmul(owned[start : start + 4000], to_users, n_threads=2)
             sp_matmul_topn(held, to_items, TOP, n_threads=2)
@@ -272,7 +272,7 @@ def _sparse_dot_topn(data):
 @case("SciPy md")
 def _scipy(data):
     owned = _owned(data)
-    to_users, to_items, some = _shared_out(owned.T), _shared_out(owned), owned[::20]
+    to_users, to_items, some = _row_normalised(owned.T), _row_normalised(owned), owned[::20]
 
     def work():
         for start in range(0, some.shape[0], 250):

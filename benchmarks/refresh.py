@@ -24,11 +24,11 @@ import pandas as pd
 from socrec_spark.app.jobs import refresh
 from socrec_spark.app.session import start_session
 from socrec_spark.data.generate import generate
-from socrec_spark.models import training
+from socrec_spark.job_settings.refresh import RefreshJob
 from socrec_spark.recorder import Recorder, log
 from socrec_spark.settings.generate import GenerateSettings
 from socrec_spark.settings.model import Parameters
-from socrec_spark.settings.refresh import RefreshJob
+from socrec_spark.spark import training
 
 TOP = 20
 SWEEPS = 100

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.data_sets import PUBLIC, DataSet
 from socrec_spark.app.jobs import evaluate, tune
-from socrec_spark.settings.studies import EvaluateJob, TuneJob
+from socrec_spark.job_settings.studies import EvaluateJob, TuneJob
 
 
 def main() -> None:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from socrec_spark.errors import InputError, LimitError, SettingsError, SocrecError
 
 if TYPE_CHECKING:
-    from socrec_spark.graph.graphframes import network_graphframe
-    from socrec_spark.models.estimators import (
+    from socrec_spark.spark.analytics.graphframes import network_graphframe
+    from socrec_spark.spark.estimators import (
         EISR,
         MD,
         PFNF,
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from socrec_spark.storage.runs import read_current
 
 _ESTIMATORS = ("EISR", "MD", "PFNF", "SMD", "EISRRank", "Recommender", "RecommenderModel")
-_HOMES = dict.fromkeys(_ESTIMATORS, "models.estimators") | {
+_HOMES = dict.fromkeys(_ESTIMATORS, "spark.estimators") | {
     "read_current": "storage.runs",
-    "network_graphframe": "graph.graphframes",
+    "network_graphframe": "spark.analytics.graphframes",
 }
 
 __all__ = [

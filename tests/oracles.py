@@ -16,7 +16,7 @@ class World:
     social: dict = field(default_factory=dict)
 
     @property
-    def owned(self):
+    def adjacency(self):
         return (self.ratings != 0).astype(float)
 
     @property

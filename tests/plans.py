@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from socrec_spark.engine.arrays.plan import ArrayPlan
-from socrec_spark.engine.arrays.runners import Threads
-from socrec_spark.engine.arrays.tables import ArrayTable
-from socrec_spark.engine.arrays.vectors import ArrayVectors
-from socrec_spark.engine.plan import Edges
-from socrec_spark.engine.tables import ITEM, USER
-from socrec_spark.graph.assembly import network_of
+from socrec_spark.algebra.arrays.plan import ArrayPlan
+from socrec_spark.algebra.arrays.tables import ArrayTable
+from socrec_spark.algebra.arrays.vectors import ArrayVectors
+from socrec_spark.algebra.plan import Edges
+from socrec_spark.algebra.tables import ITEM, USER
 from socrec_spark.graph.network import Network, Social, oriented
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.model import Parameters
+from socrec_spark.spark.assembly import network_of
+from socrec_spark.spark.runners import Threads
 from tests.oracles import arrow_edges
 
 ENGINES = {

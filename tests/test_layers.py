@@ -10,7 +10,8 @@ import socrec_spark
 PACKAGE = Path(socrec_spark.__file__).parent
 LAYERS = [
     *("errors", "schema", "secrets", "settings", "compat", "machine", "recorder", "kernels"),
-    *("storage", "data", "engine", "graph", "metrics", "models", "selection", "refreshing"),
+    *("runtime", "storage", "data", "algebra", "graph", "metrics", "models", "job_settings"),
+    *("spark", "evaluation", "refresh"),
     *("reports", "reproduction", "app", "__main__"),
 ]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from tests.refreshing.drivers import ROOT, run_to_the_end
-from tests.refreshing.nightly import SMALL_MODEL, Nightly
+from tests.refresh.drivers import ROOT, run_to_the_end
+from tests.refresh.nightly import SMALL_MODEL, Nightly
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 

@@ -7,12 +7,12 @@ from pyspark.sql import functions as F
 
 from socrec_spark import PFNF, Recommender, schema
 from socrec_spark.data.reading import read_table
-from socrec_spark.graph.assembly import network_of
+from socrec_spark.evaluation.holdout import Holdout
 from socrec_spark.graph.pfnf import tastes
 from socrec_spark.models.fitted import fit
 from socrec_spark.recorder import Recorder
-from socrec_spark.selection.holdout import Holdout
 from socrec_spark.settings.model import Parameters
+from socrec_spark.spark.assembly import network_of
 from tests.plans import AS_IN_THE_PAPERS
 
 FILES = {

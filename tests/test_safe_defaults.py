@@ -7,9 +7,9 @@ from pyspark.sql import functions as F
 
 from socrec_spark import Recommender, schema
 from socrec_spark.data.reading import read_table
+from socrec_spark.evaluation.holdout import Holdout
 from socrec_spark.models.fitted import fit
 from socrec_spark.recorder import Recorder
-from socrec_spark.selection.holdout import Holdout
 from socrec_spark.settings.model import Parameters
 from socrec_spark.settings.sources import Source
 from tests.oracles import from_rows

@@ -14,9 +14,9 @@ from socrec_spark.app import options
 from socrec_spark.app.console import console
 from socrec_spark.app.signals import stoppable
 from socrec_spark.errors import SettingsError, SocrecError, Stopped, first_cause, without_java_trace
+from socrec_spark.job_settings.jobs import SessionSettings
 from socrec_spark.recorder import log
 from socrec_spark.secrets import withholding
-from socrec_spark.settings.jobs import SessionSettings
 
 _REMOTE = re.compile(r"\w[\w+.-]+:/")
 
@@ -61,7 +61,7 @@ class _Jobs(click.Group):
         if (entry := JOBS.get(cmd_name)) is None:
             return None
         module, _, name = entry.settings.partition(".")
-        group = getattr(importlib.import_module(f"socrec_spark.settings.{module}"), name)
+        group = getattr(importlib.import_module(f"socrec_spark.job_settings.{module}"), name)
         command = options.JobCommand(cmd_name, entry.summary, group, entry.argument)
         command.callback = lambda **given: _run(cmd_name, group, given)
         return command

@@ -12,14 +12,14 @@ from socrec_spark.app.session import start_session
 from socrec_spark.compat import is_local
 from socrec_spark.data.reading import read_table
 from socrec_spark.errors import InputError
-from socrec_spark.graph.assembly import label_of
+from socrec_spark.job_settings.jobs import JobSettings, OutputSettings, SessionSettings, SocialInput
 from socrec_spark.models.saving import MODEL, Saved
 from socrec_spark.recorder import Recorder
 from socrec_spark.reports.summary import summary_of
 from socrec_spark.secrets import public_address, public_settings, redact
 from socrec_spark.settings.engine import EngineSettings
-from socrec_spark.settings.jobs import JobSettings, OutputSettings, SessionSettings, SocialInput
 from socrec_spark.settings.sources import CONTRACTS, InputSettings, Source
+from socrec_spark.spark.assembly import label_of
 from socrec_spark.storage.inputs import is_path, read_by_both, real_places
 from socrec_spark.storage.output import staged_output, write_table
 from socrec_spark.storage.paths import Location
@@ -34,7 +34,7 @@ _WORK = "_work"
 def session_for(name: str, settings: SessionSettings) -> SparkSession:
     conf = dict(settings.spark)
     if getattr(settings, "needs_graphframes", False) and "spark.jars" not in conf:
-        from socrec_spark.graph.graphframes import coordinate, naming_the_remedy
+        from socrec_spark.spark.analytics.graphframes import coordinate, naming_the_remedy
 
         conf.setdefault("spark.jars.packages", coordinate())
         with naming_the_remedy():

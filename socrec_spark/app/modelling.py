@@ -4,10 +4,10 @@ import tomli_w
 from pyspark.sql import DataFrame
 
 from socrec_spark.app.job import Job
-from socrec_spark.models import training
+from socrec_spark.job_settings.jobs import Explaining, Listing, OneModel, TrainedOrSaved
 from socrec_spark.models.saving import MODEL
-from socrec_spark.models.serving import Serving
-from socrec_spark.settings.jobs import Explaining, Listing, OneModel, TrainedOrSaved
+from socrec_spark.spark import training
+from socrec_spark.spark.serving import Serving
 
 CHOICE = "choice.toml"
 

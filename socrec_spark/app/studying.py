@@ -8,18 +8,18 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
+from socrec_spark.algebra.tables import ITEM, USER
 from socrec_spark.app.job import Job
 from socrec_spark.data.cleaning import before_window, in_window
 from socrec_spark.data.matching import ids_in, match_ids
 from socrec_spark.data.splits import Split, splits
-from socrec_spark.engine.tables import ITEM, USER
 from socrec_spark.errors import InputError
+from socrec_spark.evaluation.holdout import TEST, Holdout
+from socrec_spark.evaluation.reuse import carried_over, serving_all
+from socrec_spark.job_settings.studies import HeldOut
 from socrec_spark.recorder import log
-from socrec_spark.selection.holdout import TEST, Holdout
-from socrec_spark.selection.reuse import carried_over, serving_all
 from socrec_spark.settings.metrics import ERROR_METRICS
 from socrec_spark.settings.model import ModelSettings
-from socrec_spark.settings.studies import HeldOut
 from socrec_spark.storage.journal import Journal
 
 _WHOLE = "unsplit"

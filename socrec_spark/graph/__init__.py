@@ -1,1 +1,1 @@
-"""The multi-relationship network and what is derived from it."""
+"""The network of users, items and relationships, and what is derived from it."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, TypeVar
 
-from socrec_spark.engine.plan import Plan
-from socrec_spark.engine.tables import Edge, Table
+from socrec_spark.algebra.plan import Plan
+from socrec_spark.algebra.tables import Edge, Table
 from socrec_spark.errors import InputError
 from socrec_spark.settings.data import Direction, ValueKind
 
@@ -22,7 +22,7 @@ def oriented(rows: Table, direction: Direction) -> Table:
     """A relationship's edges from its rows. Both ways of a friendship get the larger weight."""
     if direction == "either":
         return both_ways(rows)
-    back = rows.reversed
+    back = rows.transposed
     if direction == "mutual":
         return both_ways(rows.where(lambda edge: edge.weight_in(back) > 0))
     unequal = rows.where(lambda edge: edge.weight_in(back) != edge.weight)
@@ -37,7 +37,7 @@ def count_links(edges: Table, among: Table) -> int:
 
 def both_ways(edges: Table) -> Table:
     if not edges.is_symmetric:
-        edges = edges.maximum(edges.reversed).kept()
+        edges = edges.maximum(edges.transposed).materialised()
         edges.is_symmetric = True
     return edges
 
@@ -77,7 +77,7 @@ class Social(_Remembering):
     @cached_property
     def followed(self) -> Table:
         """The union of the relationships, each in its own direction."""
-        union = reduce(lambda a, b: a.maximum(b), self.relationships.values()).kept()
+        union = reduce(lambda a, b: a.maximum(b), self.relationships.values()).materialised()
         union.is_symmetric = all(edges.is_symmetric for edges in self.relationships.values())
         return union
 
@@ -139,7 +139,7 @@ class Network(_Remembering):
                 "for lists from an event log use --model auto"
             )
         if self.values == "count":
-            return self.rated.map(count_as_rating).kept()
+            return self.rated.map(count_as_rating).materialised()
         if self.interactions.summary.most > _HIGHEST_RATING:
             raise InputError(
                 f"a rating of {self.interactions.summary.most:g} is above {_HIGHEST_RATING}: "
@@ -149,7 +149,7 @@ class Network(_Remembering):
 
     def among_active(self, edges: Table) -> Table:
         """The edges between users who like an item."""
-        return among(edges, self.liked).kept()
+        return among(edges, self.liked).materialised()
 
     def links_between_raters(self, name: str) -> int:
         """A relationship's links whose ends both have an interaction."""
@@ -157,13 +157,13 @@ class Network(_Remembering):
         return self.derived(("matched", name), lambda: count_links(among(edges, self.seen), edges))
 
     def with_interactions(self, interactions: Table) -> "Network":
-        return replace(self, interactions=interactions.kept())
+        return replace(self, interactions=interactions.materialised())
 
     def _from(self, least: float) -> Table:
         pairs = self.interactions
         if pairs.summary.least >= least:
             return pairs
-        return pairs.where(lambda edge: edge.weight >= least).kept()
+        return pairs.where(lambda edge: edge.weight >= least).materialised()
 
 
 def among(edges: Table, users: Table) -> Table:

@@ -6,9 +6,9 @@ from typing import Literal
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from socrec_spark.engine.plan import Lists, Plan
-from socrec_spark.engine.scorer import Scorer, Selection, capped
-from socrec_spark.engine.tables import USER, Table
+from socrec_spark.algebra.plan import Lists, Plan
+from socrec_spark.algebra.scorer import Scorer, Selection, capped
+from socrec_spark.algebra.tables import USER, Table
 from socrec_spark.graph.network import Network, Social, both_ways, count_links
 from socrec_spark.settings.links import LinkRule
 from socrec_spark.settings.model import Parameters
@@ -20,14 +20,14 @@ def link_scorer(social: Social, rule: LinkRule) -> Scorer:
     Along arrows, Γx and Γz are those whom x and z follow, and Γy are those who follow y.
     """
     friends = social.influences.ones
-    followers = friends if social.influences.is_symmetric else friends.reversed
+    followers = friends if social.influences.is_symmetric else friends.transposed
     if rule.measure == "pa":
         degrees = social.plan.column(friends)
         reach = degrees if followers is friends else social.plan.column(followers)
         return Scorer(USER, USER, factors=(degrees, reach))
     onward = friends
     if rule.measure == "rai":
-        onward = friends.shared_out()
+        onward = friends.row_normalised()
     elif rule.measure == "aa":
         # ln 1 is 0. Someone who follows one user stands between two, as a common friend does.
         onward = friends.map(
@@ -40,10 +40,10 @@ def link_scorer(social: Social, rule: LinkRule) -> Scorer:
 
 def never_suggested(social: Social) -> Table:
     """Each user's friends, the user, and whoever distrusts or is distrusted by the user."""
-    known = social.influences.beside(social.plan.everyone(USER))
+    known = social.influences.disjoint_union(social.plan.everyone(USER))
     if social.distrusted is not None:
         known = known.maximum(both_ways(social.distrusted))
-    return known.kept()
+    return known.materialised()
 
 
 class Links(Lists):
@@ -72,11 +72,13 @@ class Links(Lists):
         own = self.table("score")
         if self._is_symmetric:
             return both_ways(own)
-        others = own.reversed.where(
+        others = own.transposed.where(
             lambda edge: (edge.weight_in(own) == 0) & (edge.weight_in(self._hidden) == 0)
         )
-        reached = self._plan.scores(self._scorer, others.kept()).where(lambda edge: edge.weight > 0)
-        return own.beside(reached.times(1 / self._largest)).kept()
+        reached = self._plan.scores(self._scorer, others.materialised()).where(
+            lambda edge: edge.weight > 0
+        )
+        return own.disjoint_union(reached.times(1 / self._largest)).materialised()
 
 
 def implicit_friendships(social: Social, rule: LinkRule) -> Table:
@@ -110,7 +112,7 @@ def tastes(network: Network, settings: Parameters) -> Table:
     def find() -> Table:
         plan, liked = network.plan, network.liked
         with plan.recorder.phase("taste"):
-            walk = capped((liked, liked.reversed), *caps, unbiased=False)
+            walk = capped((liked, liked.transposed), *caps, unbiased=False)
             selection = Selection(
                 liked, settings.taste_top, settings.taste_threshold, plan.everyone(USER)
             )

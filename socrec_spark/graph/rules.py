@@ -2,7 +2,7 @@
 
 import math
 
-from socrec_spark.engine.tables import USER, Table
+from socrec_spark.algebra.tables import USER, Table
 from socrec_spark.errors import InputError
 from socrec_spark.graph.network import LEAST_TOTAL, Network, among, count_links
 from socrec_spark.settings.data import DataSettings, Direction, ValueKind
@@ -53,7 +53,7 @@ def read_direction(rows: Table, names_followers: bool) -> tuple[Direction, str]:
     """The direction of a relationship that was given none, and the reason for it."""
     if names_followers:
         return "directed", "its header names followers"
-    back = rows.reversed
+    back = rows.transposed
     returned = rows.where(lambda edge: edge.weight_in(back) > 0).summary.size
     share = returned / max(rows.summary.size, 1)
     direction: Direction = "directed" if share >= _RECORDS_DIRECTION_FROM else "either"
@@ -70,7 +70,9 @@ def require_matching_ids(network: Network, settings: DataSettings) -> None:
             earlier = network.plan.members(
                 network.earlier.sums.frame().selectExpr("source id"), USER
             )
-            matched = count_links(among(edges, earlier.maximum(network.seen.sums).kept()), edges)
+            matched = count_links(
+                among(edges, earlier.maximum(network.seen.sums).materialised()), edges
+            )
         if matched < least:
             raise InputError(
                 f"only {matched:,} of the {links:,} links in {name} join two users who have items: "

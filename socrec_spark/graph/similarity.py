@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from socrec_spark.engine.tables import Edge, Table
+from socrec_spark.algebra.tables import Edge, Table
 
 # Below this, a user's centred ratings are all zero but for rounding.
 _NO_VARIANCE = 1e-18
@@ -17,7 +17,7 @@ def similarities(friendships: Table, ratings: Table, kind: str) -> Table:
             lambda edge: (
                 edge.weight
                 / edge.math.sqrt(edge.source_sum(friendships))
-                / edge.math.sqrt(edge.target_sum(friendships.reversed))
+                / edge.math.sqrt(edge.target_sum(friendships.transposed))
             )
         )
     weighed = _pearson(friendships, ratings) if kind == "pcc" else _cosine(friendships, ratings)
@@ -33,7 +33,7 @@ def _pearson(friendships: Table, ratings: Table) -> Table:
         is_defined = (xx > _NO_VARIANCE) & (yy > _NO_VARIANCE)
         return edge.choose(is_defined, (1 + xy / edge.math.sqrt(xx * yy)) / 2, 0.5)
 
-    return friendships.overlaps(centred.kept(), mapped)
+    return friendships.overlaps(centred.materialised(), mapped)
 
 
 def _cosine(friendships: Table, ratings: Table) -> Table:

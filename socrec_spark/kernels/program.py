@@ -38,7 +38,7 @@ class Program:
     is_dense: bool = False
 
 
-class Onward(NamedTuple):
+class LastPass(NamedTuple):
     """The last pass's edges, which lead to places. `at_least[d]` places have d edges or more."""
 
     edges: Csr
@@ -53,7 +53,7 @@ class Slice(NamedTuple):
 
     nodes: Array
     targets: Targets
-    onward: Onward | None = None
+    last_pass: LastPass | None = None
 
 
 def csr_of(matrix: sparse.csr_array) -> Csr:
@@ -86,12 +86,15 @@ def slice_of(
     # Scattered, since gathering them would make a third copy.
     padded[places, : factors.shape[1]] = factors
     norms, priors = norms[nodes], priors[nodes]
-    incoming, onward = Csr.empty(0), None
+    incoming, last_pass = Csr.empty(0), None
     if last is not None:
         placed = sparse.csr_array((last.data, places[last.indices], last.indptr), shape=last.shape)
         by_place = placed.T.tocsr()
         # Transposing is the quickest way to sort every row.
-        incoming, onward = csr_of(by_place), _onward(csr_of(by_place.T.tocsr()), lengths[nodes])
+        incoming, last_pass = (
+            csr_of(by_place),
+            _last_pass(csr_of(by_place.T.tocsr()), lengths[nodes]),
+        )
     targets = Targets(
         nodes=nodes,
         places=places,
@@ -103,10 +106,10 @@ def slice_of(
         later_norms=np.maximum.accumulate(norms[::-1])[::-1].copy(),
         later_priors=np.maximum.accumulate(priors[::-1])[::-1].copy(),
     )
-    return Slice(own, targets, onward)
+    return Slice(own, targets, last_pass)
 
 
-def _onward(edges: Csr, degrees: Array) -> Onward:
+def _last_pass(edges: Csr, degrees: Array) -> LastPass:
     rows = np.zeros(len(edges.starts) - 1, _ROW)
     rows["first"], rows["stop"] = edges.starts[:-1], edges.starts[1:]
     filled = rows["first"] < rows["stop"]
@@ -114,4 +117,4 @@ def _onward(edges: Csr, degrees: Array) -> Onward:
     heaviest, lightest = (end.reduceat(edges.weights, firsts) for end in (np.maximum, np.minimum))
     rows["heaviest"][filled], rows["busiest"][filled] = heaviest, degrees[edges.targets[firsts]]
     at_least = np.cumsum(np.bincount(degrees, minlength=degrees[0] + 2)[::-1])[::-1]
-    return Onward(edges, rows, at_least.copy(), np.array_equal(heaviest, lightest))
+    return LastPass(edges, rows, at_least.copy(), np.array_equal(heaviest, lightest))

@@ -15,7 +15,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from socrec_spark.kernels.arrays import Array, Csr
 from socrec_spark.kernels.jit import inner, kernel
-from socrec_spark.kernels.program import Onward
+from socrec_spark.kernels.program import LastPass
 from socrec_spark.kernels.reduce import Best, offer
 from socrec_spark.kernels.scan import Targets
 from socrec_spark.kernels.simd import LANES, load, prefetch, reaching, splat
@@ -36,15 +36,15 @@ _AHEAD = 16
 
 # A node with mass in one lane: the rest of its row, and the most that one of its edges carries.
 # No edge is crossed under a slack above `due_at`.
-_HOLDER = np.dtype(
+_FRONTIER_ENTRY = np.dtype(
     [("next", "u8"), ("stop", "u8"), ("mass", "f8"), ("strength", "f8"), ("due_at", "f8")]
 )
 
 
-class Apart(NamedTuple):
-    """Room to work in: two counts by lane, a list of holders, and the rest by place."""
+class PruningBuffers(NamedTuple):
+    """Room to work in: two counts by lane, a list of frontier entries, and the rest by place."""
 
-    holders: Array
+    frontier: Array
     edges: Array
     due: Array
     sums: Array
@@ -53,9 +53,9 @@ class Apart(NamedTuple):
     doubtful: Array
 
     @classmethod
-    def over(cls, nodes: int, places: int) -> "Apart":
+    def over(cls, nodes: int, places: int) -> "PruningBuffers":
         return cls(
-            holders=np.zeros(LANES, np.int64),
+            frontier=np.zeros(LANES, np.int64),
             edges=np.zeros(LANES, np.int64),
             due=np.zeros(nodes + 1, np.int64),
             sums=np.zeros(places),
@@ -72,71 +72,78 @@ def _lanes_at(mass: Mass, slot: int) -> Any:
 
 
 @kernel
-def count_apart(mass: Mass, onward: Onward, apart: Apart) -> None:
-    """Count each lane's holders, and the edges ahead of them."""
+def count_frontier(mass: Mass, last_pass: LastPass, buffers: PruningBuffers) -> None:
+    """Count the nodes with mass in each lane (its frontier), and the edges ahead of them."""
     for lane in range(LANES):
-        apart.holders[lane] = apart.edges[lane] = 0
+        buffers.frontier[lane] = buffers.edges[lane] = 0
     for slot in range(1, mass.size[0] + 1):
-        prefetch(onward.rows, mass.nodes[min(slot + _AHEAD, mass.size[0])])
-        row, lanes = onward.rows[mass.nodes[slot]], _lanes_at(mass, slot)
+        prefetch(last_pass.rows, mass.nodes[min(slot + _AHEAD, mass.size[0])])
+        row, lanes = last_pass.rows[mass.nodes[slot]], _lanes_at(mass, slot)
         for lane in range(LANES):
-            apart.holders[lane] += (lanes >> lane) & 1
-            apart.edges[lane] += ((lanes >> lane) & 1) * (row.stop - row.first)
+            buffers.frontier[lane] += (lanes >> lane) & 1
+            buffers.edges[lane] += ((lanes >> lane) & 1) * (row.stop - row.first)
 
 
-def keep_best_apart(
-    mass: Mass, onward: Onward, targets: Targets, apart: Apart, hidden: Csr, best: Best
+def keep_best_pruned(
+    mass: Mass,
+    last_pass: LastPass,
+    targets: Targets,
+    buffers: PruningBuffers,
+    hidden: Csr,
+    best: Best,
 ) -> Array:
-    """After `count_apart`. Gives the places that must still be scored in full, and offered.
+    """After `count_frontier`. Gives the places that must still be scored in full, and offered.
 
     A lane that crossed all of its edges has its list already, and a bar that nothing reaches.
     """
-    holders = np.empty(apart.holders.sum(), _HOLDER)
-    firsts = np.cumsum(apart.holders) - apart.holders
-    _line_up(mass, onward, firsts.copy(), holders)
-    prunes = apart.edges >= _FEW_EDGES * best.keys.shape[1]
-    count = _keep_best(holders, firsts, prunes, _PULL_COST, onward, targets, apart, hidden, best)
-    apart.is_doubtful[apart.doubtful[:count]] = False
-    return apart.doubtful[:count]
+    frontier = np.empty(buffers.frontier.sum(), _FRONTIER_ENTRY)
+    firsts = np.cumsum(buffers.frontier) - buffers.frontier
+    _line_up(mass, last_pass, firsts.copy(), frontier)
+    prunes = buffers.edges >= _FEW_EDGES * best.keys.shape[1]
+    count = _keep_best(
+        frontier, firsts, prunes, _PULL_COST, last_pass, targets, buffers, hidden, best
+    )
+    buffers.is_doubtful[buffers.doubtful[:count]] = False
+    return buffers.doubtful[:count]
 
 
 @kernel
-def _line_up(mass: Mass, onward: Onward, cursors: Array, holders: Array) -> None:
+def _line_up(mass: Mass, last_pass: LastPass, cursors: Array, frontier: Array) -> None:
     for slot in range(1, mass.size[0] + 1):
-        prefetch(onward.rows, mass.nodes[min(slot + _AHEAD, mass.size[0])])
-        row, lanes = onward.rows[mass.nodes[slot]], _lanes_at(mass, slot)
+        prefetch(last_pass.rows, mass.nodes[min(slot + _AHEAD, mass.size[0])])
+        row, lanes = last_pass.rows[mass.nodes[slot]], _lanes_at(mass, slot)
         while lanes:
             lane = trailing_zeros(lanes)
             lanes &= lanes - 1
-            holder = holders[cursors[lane]]
+            entry = frontier[cursors[lane]]
             cursors[lane] += 1
-            holder.next, holder.stop, holder.mass = row.first, row.stop, mass.lanes[slot, lane]
-            holder.strength = max(holder.mass * row.heaviest, _LEAST_MASS)
-            holder.due_at = holder.strength * row.busiest
+            entry.next, entry.stop, entry.mass = row.first, row.stop, mass.lanes[slot, lane]
+            entry.strength = max(entry.mass * row.heaviest, _LEAST_MASS)
+            entry.due_at = entry.strength * row.busiest
 
 
 @kernel
 def _keep_best(
-    holders: Array,
+    frontier: Array,
     firsts: Array,
     prunes: Array,
     pull_cost: float,
-    onward: Onward,
+    last_pass: LastPass,
     targets: Targets,
-    apart: Apart,
+    buffers: PruningBuffers,
     hidden: Csr,
     best: Best,
 ) -> int:
     doubtful = 0
     for lane in range(len(hidden.starts) - 1):
-        own = holders[firsts[lane] : firsts[lane] + apart.holders[lane]]
-        slack, reached, left = 0.0, 0, apart.edges[lane]
+        own = frontier[firsts[lane] : firsts[lane] + buffers.frontier[lane]]
+        slack, reached, left = 0.0, 0, buffers.edges[lane]
         for index in range(len(own) * prunes[lane]):
             slack = max(slack, own[index].strength)
         while True:
-            reached, crossed = _push(own, onward, apart, slack, reached)
+            reached, crossed = _push(own, last_pass, buffers, slack, reached)
             left -= crossed
-            _rank(targets, apart, reached, hidden, best, lane)
+            _rank(targets, buffers, reached, hidden, best, lane)
             if not left:
                 best.bars[0, lane] = np.inf
                 break
@@ -144,79 +151,86 @@ def _keep_best(
             if slack > _SLACK_SHARE * bar:
                 slack = max(_SLACK_SHARE * bar, slack / _SLACK_FALL)
                 continue
-            more = _nominate(targets, apart, reached, bar - slack, doubtful, left / pull_cost)
+            more = _nominate(targets, buffers, reached, bar - slack, doubtful, left / pull_cost)
             if more >= 0:
                 doubtful, best.sizes[lane] = more, 0
                 best.bars[0, lane] = max(bar, best.floor)
                 break
             slack = 0.0
         for index in range(reached):
-            apart.sums[np.uint32(apart.reached[index])] = 0.0
+            buffers.sums[np.uint32(buffers.reached[index])] = 0.0
     return doubtful
 
 
 @inner
 def _push(
-    holders: Array, onward: Onward, apart: Apart, slack: float, reached: int
+    frontier: Array, last_pass: LastPass, buffers: PruningBuffers, slack: float, reached: int
 ) -> tuple[int, int]:
     """Cross the edges that `slack` does not put off. Gives the places reached, and the edges."""
-    edges, due = onward.edges, 0
+    edges, due = last_pass.edges, 0
     crossed: Any = 0
-    for index in range(len(holders)):
-        apart.due[due] = index
-        due += (holders[index].due_at >= slack) & (holders[index].next < holders[index].stop)
+    for index in range(len(frontier)):
+        buffers.due[due] = index
+        due += (frontier[index].due_at >= slack) & (frontier[index].next < frontier[index].stop)
     for index in range(-_AHEAD, due):
         if index + _AHEAD < due:
-            later = holders[apart.due[index + _AHEAD]].next
+            later = frontier[buffers.due[index + _AHEAD]].next
             prefetch(edges.targets, later)
             prefetch(edges.targets, later + np.uint64(8))
-            if not onward.is_even:
+            if not last_pass.is_even:
                 prefetch(edges.weights, later)
         if index < 0:
             continue
-        holder = holders[apart.due[index]]
-        edge, stop, held, moved = holder.next, holder.stop, holder.mass, holder.strength
-        limit = onward.at_least[np.int64(min(slack / moved, len(onward.at_least) - 1.0))]
+        entry = frontier[buffers.due[index]]
+        edge, stop, held, moved = entry.next, entry.stop, entry.mass, entry.strength
+        limit = last_pass.at_least[np.int64(min(slack / moved, len(last_pass.at_least) - 1.0))]
         while edge < stop and edges.targets[edge] < limit:
             place = np.uint32(edges.targets[edge])
-            apart.reached[np.uint64(reached)] = place
-            reached += apart.sums[place] == 0.0
-            if not onward.is_even:
+            buffers.reached[np.uint64(reached)] = place
+            reached += buffers.sums[place] == 0.0
+            if not last_pass.is_even:
                 # Never 0, so that no place is listed twice.
                 moved = max(edges.weights[edge] * held, _LEAST_MASS)
-            apart.sums[place] += moved
+            buffers.sums[place] += moved
             edge += np.uint64(1)
-        crossed += np.int64(edge - holder.next)
-        holder.next = edge
+        crossed += np.int64(edge - entry.next)
+        entry.next = edge
     return reached, crossed
 
 
 @inner
-def _rank(targets: Targets, apart: Apart, reached: int, hidden: Csr, best: Best, lane: int) -> None:
+def _rank(
+    targets: Targets, buffers: PruningBuffers, reached: int, hidden: Csr, best: Best, lane: int
+) -> None:
     """Make the lane's list afresh from the sums so far. They only grow, so its bar still holds."""
     best.sizes[lane] = 0
     for index in range(reached):
-        prefetch(targets.nodes, apart.reached[min(index + 2 * _AHEAD, reached)])
-        place = np.uint32(apart.reached[index])
-        score = np.float32(apart.sums[place])
+        prefetch(targets.nodes, buffers.reached[min(index + 2 * _AHEAD, reached)])
+        place = np.uint32(buffers.reached[index])
+        score = np.float32(buffers.sums[place])
         if score >= best.bars[0, lane]:
             offer(best, hidden, lane, targets.nodes[place], score)
 
 
 @inner
 def _nominate(
-    targets: Targets, apart: Apart, reached: int, least: float, doubtful: int, budget: float
+    targets: Targets,
+    buffers: PruningBuffers,
+    reached: int,
+    least: float,
+    doubtful: int,
+    budget: float,
 ) -> int:
     """Add the places with a sum of `least` to the doubtful; -1 if they have over `budget` edges."""
     starts, more = targets.incoming.starts, doubtful
     for index in range(reached):
-        place = np.int64(np.uint32(apart.reached[index]))
-        if apart.sums[place] >= least and not apart.is_doubtful[place]:
+        place = np.int64(np.uint32(buffers.reached[index]))
+        if buffers.sums[place] >= least and not buffers.is_doubtful[place]:
             budget -= starts[place + 1] - starts[place]
-            apart.doubtful[more] = place
+            buffers.doubtful[more] = place
             more += 1
     if budget < 0:
         return -1
     for index in range(doubtful, more):
-        apart.is_doubtful[apart.doubtful[index]] = True
+        buffers.is_doubtful[buffers.doubtful[index]] = True
     return more

@@ -43,7 +43,7 @@ class Rows(NamedTuple):
     current: Array
 
 
-class Scratch(NamedTuple):
+class RowBuffers(NamedTuple):
     work: Array
     design: Array
     system: Array
@@ -103,13 +103,13 @@ def _features(rows: Rows, edge: Any, loss: Loss, design: Array, at: int) -> floa
 
 
 @inner
-def _newton_step(rows: Rows, row: int, loss: Loss, strength: float, scratch: Scratch) -> float:
+def _newton_step(rows: Rows, row: int, loss: Loss, strength: float, buffers: RowBuffers) -> float:
     """Put in _STEP the way to the minimum of the linearised row. Gives Σ residual² before it.
 
     With x = centre + scale·z the ridge and the friends become ½‖z‖², so the system is AᵀA + I,
     or AAᵀ + I when the row has fewer ratings than unknowns.
     """
-    work, design, system, side, logits = scratch
+    work, design, system, side, logits = buffers
     width, size = work.shape[1], loss.rank + loss.has_biases
     first, count = (
         rows.observed.starts[row],
@@ -173,17 +173,17 @@ def _ridge_product(work: Array, left: int, right: int, loss: Loss, reg: float) -
 
 @inner
 def _safe_length(
-    rows: Rows, row: int, loss: Loss, strength: float, squares: float, scratch: Scratch
+    rows: Rows, row: int, loss: Loss, strength: float, squares: float, buffers: RowBuffers
 ) -> float:
     """Halve the step until the row gains ½·strength·‖step‖², else friends overshoot together."""
-    work, logits = scratch.work, scratch.logits
+    work, logits = buffers.work, buffers.logits
     first, count = (
         rows.observed.starts[row],
         rows.observed.starts[row + 1] - rows.observed.starts[row],
     )
     for index in range(count):
-        _features(rows, first + index, loss, scratch.design, 0)
-        logits[1, index] = dot(scratch.design, 0, work, _STEP)
+        _features(rows, first + index, loss, buffers.design, 0)
+        logits[1, index] = dot(buffers.design, 0, work, _STEP)
     slope = _ridge_product(work, _CURRENT, _STEP, loss, loss.reg + strength)
     slope -= dot(work, _PULL, work, _STEP)
     curve = _ridge_product(work, _STEP, _STEP, loss, loss.reg + 2 * strength)
@@ -200,20 +200,20 @@ def _safe_length(
 
 
 @kernel
-def solve_ratings(rows: Rows, loss: Loss, scratch: Scratch, solved: Array) -> float:
-    work = scratch.work
+def solve_ratings(rows: Rows, loss: Loss, buffers: RowBuffers, solved: Array) -> float:
+    work = buffers.work
     objective = 0.0
     for row in range(len(solved)):
         copy_row(work, _CURRENT, rows.current, row)
         strength, social = _gather_friends(rows, row, loss.rank, work)
         objective += social + _ridge_product(work, _CURRENT, _CURRENT, loss, loss.reg) / 2
         for step in range(loss.steps):
-            squares = _newton_step(rows, row, loss, strength, scratch)
+            squares = _newton_step(rows, row, loss, strength, buffers)
             if step == 0:
                 objective += squares / 2
             length = 1.0
             if loss.is_logistic:
-                length = _safe_length(rows, row, loss, strength, squares, scratch)
+                length = _safe_length(rows, row, loss, strength, squares, buffers)
             add_scaled(work, _CURRENT, length, work, _STEP)
         copy_row(solved, row, work, _CURRENT)
     return objective

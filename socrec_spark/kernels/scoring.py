@@ -7,7 +7,7 @@ import numpy as np
 
 from socrec_spark.kernels import pruning, reduce, spread
 from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros
-from socrec_spark.kernels.program import Onward, Program, Slice
+from socrec_spark.kernels.program import LastPass, Program, Slice
 from socrec_spark.kernels.scan import Batch
 from socrec_spark.kernels.simd import LANES
 from socrec_spark.kernels.spread import Mass
@@ -16,14 +16,14 @@ from socrec_spark.kernels.spread import Mass
 _PUSH_COST = 2.5
 # The last pass must also visit what it reached, in no good order.
 _LAST_PUSH_COST = 12
-# And for one lane by itself: an edge, or a holder of mass whose edges are mostly left out.
-_APART_COST = 2
-_HOLDER_COST = 40
+# And for one lane by itself: an edge, or a node with mass whose edges are mostly left out.
+_PRUNED_EDGE_COST = 2
+_FRONTIER_NODE_COST = 40
 # Covers the float32 rounding of a product, so that stopping early never drops a target.
 _NORM_SLACK = 1 + 1e-4
 
 
-class Kept(NamedTuple):
+class TopN(NamedTuple):
     """Lists laid end to end, best first; `sizes` has one entry per source."""
 
     sizes: Array
@@ -66,12 +66,12 @@ class _Walker:
 
     def batch(self, sources: Array) -> tuple[Batch, Array]:
         """After `walk`: what the scan needs, and the places that may hold mass."""
-        onward, arrived = self._part.onward, self._arrived
-        if onward is not None:
-            if _is_dense(self.mass, onward.edges, len(self.every_place), _LAST_PUSH_COST):
+        last_pass, arrived = self._part.last_pass, self._arrived
+        if last_pass is not None:
+            if _is_dense(self.mass, last_pass.edges, len(self.every_place), _LAST_PUSH_COST):
                 return self.described(sources, pulls=True), self.every_place
             spread.clear(arrived)
-            spread.push(self.mass, onward.edges, arrived)
+            spread.push(self.mass, last_pass.edges, arrived)
         return self.described(sources, pulls=False), arrived.nodes[1 : arrived.size[0] + 1]
 
     def described(self, sources: Array, pulls: bool) -> Batch:
@@ -101,21 +101,23 @@ def _batches(
         yield start, start + len(rows), *walker.batch(rows)
 
 
-def _is_cheaper_apart(mass: Mass, onward: Onward, apart: pruning.Apart) -> bool:
+def _is_pruning_cheaper(mass: Mass, last_pass: LastPass, buffers: pruning.PruningBuffers) -> bool:
     """Lanes pay when sources share their edges, which in a large sparse graph they do not."""
-    pruning.count_apart(mass, onward, apart)
-    cost = np.minimum(apart.edges * _APART_COST, apart.holders * _HOLDER_COST).sum()
-    if cost >= len(onward.edges.targets) + len(apart.sums):
+    pruning.count_frontier(mass, last_pass, buffers)
+    cost = np.minimum(
+        buffers.edges * _PRUNED_EDGE_COST, buffers.frontier * _FRONTIER_NODE_COST
+    ).sum()
+    if cost >= len(last_pass.edges.targets) + len(buffers.sums):
         return False
     # Lanes side by side cross no fewer edges than the busiest of them.
-    if cost < apart.edges.max() * _LAST_PUSH_COST:
+    if cost < buffers.edges.max() * _LAST_PUSH_COST:
         return True
-    return bool(cost < spread.edges_ahead(mass, onward.edges) * _LAST_PUSH_COST)
+    return bool(cost < spread.edges_ahead(mass, last_pass.edges) * _LAST_PUSH_COST)
 
 
 def best(
     program: Program, part: Slice, sources: Array, hidden: Csr, top: int | None, above: float
-) -> Kept:
+) -> TopN:
     """Each source's best targets that score above `above`. `hidden` has a row per source."""
     count, walker, tile = len(part.nodes), _Walker(program, part), reduce.Tile.blank()
     capacity = min(top or count, count)
@@ -125,8 +127,8 @@ def best(
         aligned_zeros(1, LANES, np.float32),
         np.nextafter(np.float32(above), np.float32(np.inf)),
     )
-    plain = None if program.is_dense or program.source_degrees is not None else part.onward
-    apart = pruning.Apart.over(len(plain.rows) if plain else 0, count)
+    plain = None if program.is_dense or program.source_degrees is not None else part.last_pass
+    buffers = pruning.PruningBuffers.over(len(plain.rows) if plain else 0, count)
     sizes = np.zeros(len(sources), np.int64)
     lists = [np.zeros(0, np.int64)]
     for start in range(0, len(sources), LANES):
@@ -136,8 +138,8 @@ def best(
         kept.bars[0, : len(rows)] = kept.floor
         kept.bars[0, len(rows) :] = np.inf
         walker.walk(rows)
-        if plain and _is_cheaper_apart(walker.mass, plain, apart):
-            places = pruning.keep_best_apart(walker.mass, plain, part.targets, apart, own, kept)
+        if plain and _is_pruning_cheaper(walker.mass, plain, buffers):
+            places = pruning.keep_best_pruned(walker.mass, plain, part.targets, buffers, own, kept)
             if len(places):
                 batch = walker.described(rows, pulls=True)
                 reduce.keep_best(part.targets, batch, places, tile, own, kept)
@@ -151,10 +153,10 @@ def best(
                 np.sort(row[:size])[::-1] for row, size in zip(kept.keys, kept.sizes, strict=True)
             ]
     nodes, scores = reduce.decode(np.concatenate(lists))
-    return Kept(sizes, part.nodes[nodes], scores)
+    return TopN(sizes, part.nodes[nodes], scores)
 
 
-def best_of(slices: Sequence[Kept], top: int | None) -> Kept:
+def best_of(slices: Sequence[TopN], top: int | None) -> TopN:
     """The same sources' lists from several slices, as one."""
     if len(slices) == 1:
         return slices[0]
@@ -168,7 +170,7 @@ def best_of(slices: Sequence[Kept], top: int | None) -> Kept:
     if top is not None:
         order = order[np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) < top]
         sizes = np.minimum(sizes, top)
-    return Kept(sizes, nodes[order], scores[order])
+    return TopN(sizes, nodes[order], scores[order])
 
 
 def _pair_scores(part: Slice, batch: Batch, pairs: Csr, tile: reduce.Tile) -> Array:

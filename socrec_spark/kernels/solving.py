@@ -8,7 +8,14 @@ import numpy as np
 from socrec_spark.kernels.arrays import Array, aligned_zeros, round_up
 from socrec_spark.kernels.dense import add_gram
 from socrec_spark.kernels.jit import kernel
-from socrec_spark.kernels.rows import WORK_ROWS, Loss, Rows, Scratch, solve_implicit, solve_ratings
+from socrec_spark.kernels.rows import (
+    WORK_ROWS,
+    Loss,
+    RowBuffers,
+    Rows,
+    solve_implicit,
+    solve_ratings,
+)
 from socrec_spark.kernels.simd import LANES
 
 # Rows multiplied at a time; they then stay in the cache.
@@ -60,14 +67,14 @@ def solve(
         work = aligned_zeros(WORK_ROWS, width, np.float32)
         objective = solve_implicit(rows, step.loss, narrow_gram, work, solved)
     else:
-        scratch = Scratch(
+        buffers = RowBuffers(
             work=aligned_zeros(WORK_ROWS, width, np.float64),
             design=aligned_zeros(max(width, _GRAM_ROWS), width, np.float64),
             system=aligned_zeros(width, width, np.float64),
             side=np.zeros(width),
             logits=np.empty((2, np.diff(rows.observed.starts).max(initial=0))),
         )
-        objective = solve_ratings(rows, step.loss, scratch, solved)
+        objective = solve_ratings(rows, step.loss, buffers, solved)
     return solved, measure(step, solved, objective)
 
 

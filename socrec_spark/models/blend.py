@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from socrec_spark.engine.scorer import Mix, Route, Scorer, Selection, capped
-from socrec_spark.engine.tables import ITEM, USER, Edge
+from socrec_spark.algebra.scorer import Mix, Route, Scorer, Selection, capped
+from socrec_spark.algebra.tables import ITEM, USER, Edge
 from socrec_spark.graph.network import Network
 from socrec_spark.models.diffusion import to_items, to_users
 from socrec_spark.models.factorisation import Factors
-from socrec_spark.models.friends import circle, popularity
+from socrec_spark.models.friends import neighbours, popularity
 from socrec_spark.models.trial import TRIAL_TOP
 from socrec_spark.settings.model import ModelSettings
 
@@ -52,7 +52,9 @@ def _size_of(part: str, network: Network, settings: ModelSettings) -> float:
 
 
 def _typical_best(network: Network, scorer: Scorer) -> float:
-    some = network.derived("some users", lambda: network.liked.sums.sample(_SCALE_USERS, 0).kept())
+    some = network.derived(
+        "some users", lambda: network.liked.sums.sample(_SCALE_USERS, 0).materialised()
+    )
     best = network.plan.best(scorer, Selection(some, TRIAL_TOP, hidden=network.seen))
     return best.table("score").summary.mean
 
@@ -80,7 +82,7 @@ def _without_factors(network: Network, settings: ModelSettings, blend: Blend) ->
             capped((liked.times(blend.diffusion), to_users(network, settings.spreading)[1]), *caps)
         )
     if blend.friends:
-        friends = circle(network, settings)
+        friends = neighbours(network, settings)
 
         def say(edge: Edge) -> Any:
             # The last pass divides by a friend's items, and here each of them should count.
@@ -92,7 +94,7 @@ def _without_factors(network: Network, settings: ModelSettings, blend: Blend) ->
 
         routes.append(
             (
-                network.derived((friends, "say"), lambda: friends.map(say).kept()).times(
+                network.derived((friends, "say"), lambda: friends.map(say).materialised()).times(
                     blend.friends
                 ),
             )

@@ -2,8 +2,8 @@
 
 from functools import reduce
 
-from socrec_spark.engine.scorer import Mix, Route, Scorer, capped
-from socrec_spark.engine.tables import ITEM, USER, Table
+from socrec_spark.algebra.scorer import Mix, Route, Scorer, capped
+from socrec_spark.algebra.tables import ITEM, USER, Table
 from socrec_spark.errors import InputError
 from socrec_spark.graph.network import Network
 from socrec_spark.graph.pfnf import implicit_friendships, tastes
@@ -19,11 +19,11 @@ def diffusion_scorer(network: Network, settings: ModelSettings) -> Scorer:
 
 def to_users(network: Network, lam: float) -> tuple[Table, Table]:
     liked = network.liked
-    return liked, network.derived(("to users", lam), lambda: liked.reversed.shared_out(lam))
+    return liked, network.derived(("to users", lam), lambda: liked.transposed.row_normalised(lam))
 
 
 def to_items(network: Network, lam: float) -> Table:
-    liked, holders = network.liked, network.liked.reversed
+    liked, holders = network.liked, network.liked.transposed
     return network.derived(
         ("to items", lam),
         lambda: liked.map(
@@ -89,7 +89,9 @@ def _relationship(network: Network, settings: ModelSettings, name: str) -> Table
         edges = implicit_friendships(network.social, settings.link_rule)
     else:
         edges = network.social.relationships[name]
-    usable = network.derived(edges, lambda: network.among_active(edges).shared_out().kept())
+    usable = network.derived(
+        edges, lambda: network.among_active(edges).row_normalised().materialised()
+    )
     if name not in DERIVED_RELATIONSHIPS and not usable.summary.size:
         raise InputError(
             f"the relationship {name} has no edge between two users who have an item: "
@@ -102,6 +104,8 @@ def _communities(network: Network) -> tuple[Table, Table]:
     """From users to their community's label and back: its clique, in two edges a member."""
     assert network.social.memberships is not None
     members = network.social.memberships.from_sources_of(network.liked)
-    sizes = members.reversed
-    members = members.where(lambda edge: edge.target_sum(sizes) > 1).kept()
-    return members.map(lambda edge: 1 / (edge.target_sum(sizes) - 1)).kept(), members.reversed
+    sizes = members.transposed
+    members = members.where(lambda edge: edge.target_sum(sizes) > 1).materialised()
+    return members.map(
+        lambda edge: 1 / (edge.target_sum(sizes) - 1)
+    ).materialised(), members.transposed

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from socrec_spark.engine.alternate import Problem, alternate, solve_users
-from socrec_spark.engine.scorer import Scorer
-from socrec_spark.engine.tables import ITEM, USER, Edge, Table, Vectors
+from socrec_spark.algebra.als import Problem, alternate, solve_users
+from socrec_spark.algebra.scorer import Scorer
+from socrec_spark.algebra.tables import ITEM, USER, Edge, Table, Vectors
 from socrec_spark.errors import InputError
 from socrec_spark.graph.network import Network, count_as_rating
 from socrec_spark.graph.pfnf import implicit_friendships
@@ -61,7 +61,7 @@ def learned_from(network: Network, settings: ModelSettings) -> Table:
 
 def fit_factors(network: Network, settings: ModelSettings, start: Factors | None = None) -> Factors:
     terms = derive_terms(network, settings)
-    problem = pose(network, settings, terms, start)
+    problem = als_problem(network, settings, terms, start)
     plan = network.plan
     with plan.recorder.phase("fit"):
         solution = alternate(plan.sides(problem), settings.max_iter, settings.tol, plan.recorder)
@@ -70,7 +70,7 @@ def fit_factors(network: Network, settings: ModelSettings, start: Factors | None
 
 def fold_in(network: Network, settings: ModelSettings, factors: Factors, users: Table) -> Factors:
     """Solve the sources of `users` again, with the items and everybody else as they are."""
-    problem = pose(network, settings, factors.terms, factors)
+    problem = als_problem(network, settings, factors.terms, factors)
     step = problem.steps[USER]
     needs_steps = step.is_implicit or step.loss.is_logistic
     to_the_end = replace(step, loss=step.loss._replace(steps=_FOLD_IN_STEPS if needs_steps else 1))
@@ -139,7 +139,9 @@ def _rating_terms(network: Network, settings: ModelSettings) -> Terms:
     )
 
 
-def pose(network: Network, settings: ModelSettings, terms: Terms, start: Factors | None) -> Problem:
+def als_problem(
+    network: Network, settings: ModelSettings, terms: Terms, start: Factors | None
+) -> Problem:
     is_implicit = settings.family != "ratings"
     is_logistic = not is_implicit and settings.link == "logistic"
     if is_implicit:
@@ -176,7 +178,7 @@ def _pulls(network: Network, settings: ModelSettings, terms: Terms) -> Table | N
     for beta, implicit in ((terms.beta_explicit, False), (terms.beta_implicit, True)):
         if beta > 0:
             pull = _counted(network, settings, implicit).times(beta)
-            pulls = pull if pulls is None else pulls.beside(pull)
+            pulls = pull if pulls is None else pulls.disjoint_union(pull)
     return pulls
 
 
@@ -208,7 +210,7 @@ def _counted(network: Network, settings: ModelSettings, implicit: bool) -> Table
         return edges
     return network.derived(
         (edges, settings.min_friends),
-        lambda: with_enough_friends(network, edges, settings.min_friends).kept(),
+        lambda: with_enough_friends(network, edges, settings.min_friends).materialised(),
     )
 
 
@@ -216,12 +218,14 @@ def _similarities(network: Network, settings: ModelSettings, implicit: bool) -> 
     social, kind = network.social, settings.similarity
     edges = implicit_friendships(social, settings.link_rule) if implicit else social.influences
     if kind in ("graph", "uniform"):
-        return social.derived((edges, kind), lambda: similarities(edges, network.seen, kind).kept())
+        return social.derived(
+            (edges, kind), lambda: similarities(edges, network.seen, kind).materialised()
+        )
     rows = learned_from(network, settings)
 
     def weigh() -> Table:
-        values = rows.map(count_as_rating).kept() if network.values == "count" else rows
-        return similarities(edges, values, kind).kept()
+        values = rows.map(count_as_rating).materialised() if network.values == "count" else rows
+        return similarities(edges, values, kind).materialised()
 
     return network.derived((edges, kind, rows), weigh)
 

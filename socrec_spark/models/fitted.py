@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from socrec_spark.engine.scorer import Scorer, Tier
+from socrec_spark.algebra.scorer import Scorer, Tier
 from socrec_spark.errors import SettingsError
 from socrec_spark.graph import rules
 from socrec_spark.graph.network import Network
@@ -53,15 +53,17 @@ class Fitted:
         """Who fills a list, in order. A tier costs nothing until it is asked for."""
         network, settings = self.network, self.settings
         learned = learned_from(network, settings).ones
-        yield Tier("model", self.scorer, learned, learned.reversed)
+        yield Tier("model", self.scorer, learned, learned.transposed)
         if self.is_social:
             scorer = friends.friends_scorer(
                 network, settings, friends.shrinkage_for(network, settings)
             )
-            yield Tier("friends", scorer, friends.circle(network, settings), network.liked.reversed)
+            yield Tier(
+                "friends", scorer, friends.neighbours(network, settings), network.liked.transposed
+            )
         if fill:
             # Items that nobody likes come last of all, and only to keep a list full.
-            items = network.rated.ones.reversed
+            items = network.rated.ones.transposed
             yield Tier("popular", friends.popular_scorer(network), targets=items)
 
     @property

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from socrec_spark.engine.tables import Edge, Table
+from socrec_spark.algebra.tables import Edge, Table
 from socrec_spark.graph.network import Network
 from socrec_spark.settings.model import ModelSettings
 
@@ -32,7 +32,7 @@ def rating_spread(ratings: Table) -> Spread:
     count, mean = ratings.summary.size, ratings.summary.mean
     squares = ratings.map(lambda edge: (edge.weight - mean) ** 2).summary.total
     variance = squares / count or 1.0
-    effects = [_effect(side, mean, squares, variance) for side in (ratings, ratings.reversed)]
+    effects = [_effect(side, mean, squares, variance) for side in (ratings, ratings.transposed)]
     noise = max(variance - sum(effects), variance / 4)
     return Spread(
         _RATING_NOISE_SHARE * math.sqrt(noise) * noise_norm(ratings),
@@ -42,7 +42,7 @@ def rating_spread(ratings: Table) -> Spread:
 
 def noise_norm(table: Table) -> float:
     """About the largest singular value of unit noise on a table's edges."""
-    return sum(math.sqrt(typical_degree(side)) for side in (table, table.reversed))
+    return sum(math.sqrt(typical_degree(side)) for side in (table, table.transposed))
 
 
 def typical_degree(table: Table) -> float:
@@ -79,13 +79,13 @@ def evidence(network: Network, settings: ModelSettings, typical: float) -> Table
     def weight(edge: Edge) -> Any:
         weight = edge.math.log1p(edge.clip(edge.weight, 0, math.inf) / typical)
         if settings.item_damping:
-            weight = weight / edge.target_sum(liked.reversed) ** settings.item_damping
+            weight = weight / edge.target_sum(liked.transposed) ** settings.item_damping
         if settings.user_damping:
             weight = weight / edge.source_sum(liked) ** settings.user_damping
         return weight
 
     key = "evidence", typical, settings.item_damping or 0, settings.user_damping or 0
-    return network.derived(key, lambda: network.likes.map(weight).kept())
+    return network.derived(key, lambda: network.likes.map(weight).materialised())
 
 
 def implicit_strengths(network: Network, confidence: float | None) -> tuple[float, float]:
@@ -96,7 +96,7 @@ def implicit_strengths(network: Network, confidence: float | None) -> tuple[floa
     """
     liked = network.liked
     if confidence is None:
-        cells = liked.sums.summary.size * liked.reversed.sums.summary.size
+        cells = liked.sums.summary.size * liked.transposed.sums.summary.size
         confidence = _CONFIDENCE_SHARE * math.sqrt(cells / liked.summary.size)
     return confidence, _IMPLICIT_NOISE_SHARE * (1 + confidence) * network.derived(
         "noise", lambda: noise_norm(liked)

@@ -3,14 +3,14 @@
 from functools import partial
 from typing import Any
 
-from socrec_spark.engine import work
+from socrec_spark.algebra import work
 from socrec_spark.graph.network import Network
 from socrec_spark.models import priors
 from socrec_spark.models.blend import blend_scorer, weigh
 from socrec_spark.models.diffusion import diffusion_scorer
 from socrec_spark.models.factorisation import Factors, derive_terms, fit_factors
 from socrec_spark.models.friends import shrinkage_for
-from socrec_spark.models.trial import climb, hold_out
+from socrec_spark.models.trial import hill_climb, hold_out
 from socrec_spark.settings.model import ModelSettings
 
 _FACTOR_SETTINGS = (
@@ -120,21 +120,21 @@ class _Trials:
             return self.quality(trial.changed(**dict.fromkeys(_WEIGHTS, 0.0)))
 
         for name, ladder in _LADDERS.items():
-            multiples[name] = climb(partial(factors_quality, name), *ladder)
+            multiples[name] = hill_climb(partial(factors_quality, name), *ladder)
         return self.choose_weights(_scaled(self.network, settings, multiples)), multiples
 
     def choose_weights(self, settings: ModelSettings) -> ModelSettings:
         unset = [name for name in _WEIGHTS if getattr(settings, name) is None]
         if settings.lam is None:
             settings = settings.changed(
-                lam=climb(partial(self._diffusion_quality, settings), [0.35, 0.5, 0.7, 1], 0.7)
+                lam=hill_climb(partial(self._diffusion_quality, settings), [0.35, 0.5, 0.7, 1], 0.7)
             )
         if "diffusion_weight" in unset and not self._can_diffuse(settings):
             unset.remove("diffusion_weight")
             settings = settings.changed(diffusion_weight=0.0)
         for name in unset:
             settings = settings.changed(
-                **{name: climb(partial(self._weight_quality, settings, name), *_WEIGHTS[name])}
+                **{name: hill_climb(partial(self._weight_quality, settings, name), *_WEIGHTS[name])}
             )
         return settings
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from socrec_spark.engine.plan import Plan
-from socrec_spark.engine.scorer import Scorer, Selection
-from socrec_spark.engine.tables import Edge, Table
+from socrec_spark.algebra.plan import Plan
+from socrec_spark.algebra.scorer import Scorer, Selection
+from socrec_spark.algebra.tables import Edge, Table
 from socrec_spark.graph.network import Network
 
 TRIAL_TOP = 20
@@ -48,7 +48,7 @@ class Trial:
                 for rank in range(1, TRIAL_TOP + 1)
             )
 
-        return self.truth.map(lambda edge: 1 / ideal(edge)).kept()
+        return self.truth.map(lambda edge: 1 / ideal(edge)).materialised()
 
 
 def hold_out(
@@ -61,11 +61,11 @@ def hold_out(
         return (draw >= draws[0]) & (draw < draws[1])
 
     rest = network.with_interactions(network.interactions.where(lambda edge: ~is_held_out(edge)))
-    truth = network.liked.where(is_held_out).from_sources_of(rest.liked).kept()
-    return rest, Trial(truth.sample(most_users, seed).kept(), rest.seen)
+    truth = network.liked.where(is_held_out).from_sources_of(rest.liked).materialised()
+    return rest, Trial(truth.sample(most_users, seed).materialised(), rest.seen)
 
 
-def climb(quality: Callable[[float], float], ladder: Sequence[float], start: float) -> float:
+def hill_climb(quality: Callable[[float], float], ladder: Sequence[float], start: float) -> float:
     """Go up or down the ladder from `start` for as long as the quality rises."""
     quality, at = cache(quality), ladder.index(start)
     for step in (1, -1):

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
-from socrec_spark.metrics.summary import DEGREE_BANDS, EVERYONE, GROUPS
+from socrec_spark.evaluation.summary import DEGREE_BANDS, EVERYONE, GROUPS
 from socrec_spark.reports.page import Block, Page, Section
 from socrec_spark.reports.plots import Bars
 from socrec_spark.reports.run import Report, inputs_of, run_section
-from socrec_spark.reports.tables import Heading, Noted, Table, Value
+from socrec_spark.reports.tables import Heading, Noted, ReportTable, Value
 from socrec_spark.settings.metrics import DIVERSITY_METRICS, METRICS, best_end
 
 # One for each kind of question; where none was measured, the first metric stands in.
@@ -72,7 +72,7 @@ def _remarks(report: Report) -> list[str]:
     return ["Counts and fits are those of the last split.", *said] if earlier else said
 
 
-def _results(report: Report) -> Table:
+def _results(report: Report) -> ReportTable:
     def cell(model: str, metric: str) -> Value:
         value: float | None = report["metrics"][model].get(metric)
         if value is None or (deviation := report["spread"][model][metric]["deviation"]) is None:
@@ -82,7 +82,9 @@ def _results(report: Report) -> Table:
     # Metrics run down, since there are usually more of them than of models.
     metrics, models = _measured(report), list(report["metrics"])
     rows = [[metric, *(cell(model, metric) for model in models)] for metric in metrics]
-    return Table(["metric", *models], rows, best_in_rows=[best_end(metric) for metric in metrics])
+    return ReportTable(
+        ["metric", *models], rows, best_in_rows=[best_end(metric) for metric in metrics]
+    )
 
 
 def _interval(difference: dict[str, float] | None) -> Value:
@@ -97,7 +99,7 @@ def _verdict(metric: str, difference: dict[str, float]) -> str:
     return "better" if (difference["value"] > 0) == (best_end(metric) == "high") else "worse"
 
 
-def _differences(report: Report) -> Table:
+def _differences(report: Report) -> ReportTable:
     section = report["differences"]
     rows = [
         [metric, model, _interval(overall), _verdict(metric, overall)]
@@ -106,7 +108,7 @@ def _differences(report: Report) -> Table:
         if (overall := own.get(metric, {}).get(EVERYONE))
     ]
     caption = f"Less {section['baseline']}, with the paired {section['confidence']:.0%} interval"
-    return Table(
+    return ReportTable(
         ["metric", _subject(report), Heading("difference", style="+.4f"), "verdict"], rows, caption
     )
 
@@ -132,7 +134,7 @@ def _by_degree(report: Report, degree: str) -> list[Section]:
     return [Section(f"By {degree}", [remark, *blocks])] if blocks else []
 
 
-def _group_table(metric: str, models: dict[str, Any]) -> Table:
+def _group_table(metric: str, models: dict[str, Any]) -> ReportTable:
     first = next(iter(models.values()))
     groups = [group for group in GROUPS if group in first]
     rows = [
@@ -140,7 +142,7 @@ def _group_table(metric: str, models: dict[str, Any]) -> Table:
         for group in groups
     ]
     headings: list[Heading | str] = ["group", Heading("users", contends=False), *models]
-    return Table(headings, rows, metric, best_in_rows=[best_end(metric)] * len(rows))
+    return ReportTable(headings, rows, metric, best_in_rows=[best_end(metric)] * len(rows))
 
 
 def _band_plots(report: Report, metric: str, groups: dict[str, Any], degree: str) -> list[Bars]:
@@ -176,6 +178,8 @@ def _splits(report: Report) -> list[Section]:
             for label, split in report["splits"].items()
         ]
         tables.append(
-            Table(["split", *models], rows, metric, best_in_rows=[best_end(metric)] * len(rows))
+            ReportTable(
+                ["split", *models], rows, metric, best_in_rows=[best_end(metric)] * len(rows)
+            )
         )
     return [Section("Splits", tables)]

@@ -9,13 +9,13 @@ from itertools import groupby
 from jinja2 import Environment, StrictUndefined
 
 from socrec_spark.reports.plots import Plot
-from socrec_spark.reports.tables import Table
+from socrec_spark.reports.tables import ReportTable
 from socrec_spark.reports.text import printable
 
 PAGE = "report.html"
 
 # A string is a paragraph. Plots that follow one another share a row.
-Block = str | Table | Plot
+Block = str | ReportTable | Plot
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,13 @@ class Page:
 
 def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
     def kind(block: Block) -> str:
-        return "text" if isinstance(block, str) else "table" if isinstance(block, Table) else "plot"
+        return (
+            "text"
+            if isinstance(block, str)
+            else "table"
+            if isinstance(block, ReportTable)
+            else "plot"
+        )
 
     return [(name, list(run)) for name, run in groupby(blocks, kind)]
 

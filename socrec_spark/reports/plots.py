@@ -156,7 +156,7 @@ class HeatMap(Plot):
 
 
 @dataclass(frozen=True)
-class Network(Plot):
+class NetworkPlot(Plot):
     """A few hundred nodes at most."""
 
     # Pairs of nodes, by kind of link.

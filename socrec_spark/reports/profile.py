@@ -3,7 +3,7 @@
 from socrec_spark.reports.page import Page, Section
 from socrec_spark.reports.plots import Bars
 from socrec_spark.reports.run import Report, inputs_of, run_section
-from socrec_spark.reports.tables import Heading, Table
+from socrec_spark.reports.tables import Heading, ReportTable
 from socrec_spark.settings.links import DEFAULT_TOP
 
 _SHAPE = {
@@ -34,7 +34,7 @@ def page(report: Report) -> Page:
             y_label="users",
         ),
     ]
-    central = Table(
+    central = ReportTable(
         ["user", "degree", Heading("PageRank", style=".6f"), "community"],
         [
             [user["user"], user["degree"], user["pagerank"], user["community"]]
@@ -61,7 +61,7 @@ def _rule(report: Report) -> str:
     return f"PFNF adds {best} implicit friends by {measure}{above}."
 
 
-def _shapes(report: Report) -> Table:
+def _shapes(report: Report) -> ReportTable:
     graph = report["graph"]
     named = [
         *graph["relationships"].items(),
@@ -72,7 +72,7 @@ def _shapes(report: Report) -> Table:
         for name, stages in named
         for stage, shape in stages.items()
     ]
-    return Table(["relationship", "PFNF", *_SHAPE.values()], rows)
+    return ReportTable(["relationship", "PFNF", *_SHAPE.values()], rows)
 
 
 def _findings(report: Report) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from socrec_spark.reports.page import Block, Page, Section
 from socrec_spark.reports.plots import Lines
 from socrec_spark.reports.run import Report, inputs_of, run_section
-from socrec_spark.reports.tables import Heading, Table
+from socrec_spark.reports.tables import Heading, ReportTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,7 +58,9 @@ def _trend(runs: Mapping[str, Facts]) -> list[Block]:
         for number, (run_id, run) in enumerate(runs.items(), 1)
     ]
     headings = ["No.", "Run", "Model", "Start", *(name.capitalize() for name in _IN_TABLE)]
-    table = Table([*headings, "NDCG@20", Heading("Seconds", style=",.1f"), "Forced"], rows[::-1])
+    table = ReportTable(
+        [*headings, "NDCG@20", Heading("Seconds", style=",.1f"), "Forced"], rows[::-1]
+    )
     note = "NDCG is that of a twin of the model, on a tenth of the pairs that the twin never sees."
     if len(runs) < 2:
         return [table, note]

@@ -5,7 +5,7 @@ from typing import Any
 
 from socrec_spark.reports.page import Section
 from socrec_spark.reports.summary import rules_of, shown_counts
-from socrec_spark.reports.tables import Table
+from socrec_spark.reports.tables import ReportTable
 from socrec_spark.secrets import redact
 
 Report = Mapping[str, Any]
@@ -28,5 +28,6 @@ def run_section(report: Report, *remarks: str) -> Section:
         f"Plan: {plan['name']}, on {plan['runs_on']}. report.json has every setting and figure."
     )
     return Section(
-        "Data", [*remarks, *rules_of(report), Table(["table", "what", "count"], rows), closing]
+        "Data",
+        [*remarks, *rules_of(report), ReportTable(["table", "what", "count"], rows), closing],
     )

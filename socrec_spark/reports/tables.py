@@ -50,7 +50,7 @@ class FormattedColumn:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     headings: Sequence[Heading | str]
     rows: Sequence[Sequence[Value]]
     caption: str = ""

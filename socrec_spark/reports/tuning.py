@@ -5,7 +5,7 @@ from typing import Any
 from socrec_spark.reports.page import Block, Page, Section
 from socrec_spark.reports.plots import Bars, HeatMap, Lines, Plot
 from socrec_spark.reports.run import Report, inputs_of, run_section
-from socrec_spark.reports.tables import Heading, Table
+from socrec_spark.reports.tables import Heading, ReportTable
 from socrec_spark.settings.metrics import best_end
 
 _PRINTED_TRIALS = 10
@@ -69,14 +69,14 @@ def _findings(report: Report) -> list[str]:
     return lines
 
 
-def _test_table(report: Report) -> list[Table]:
+def _test_table(report: Report) -> list[ReportTable]:
     if report["tuning"]["metrics_from"] != "test":
         return []
     (model, metrics), *_ = report["metrics"].items()
-    return [Table(["metric", model], list(metrics.items()), "The winner on --test")]
+    return [ReportTable(["metric", model], list(metrics.items()), "The winner on --test")]
 
 
-def _trial_table(report: Report, most: int | None) -> Table:
+def _trial_table(report: Report, most: int | None) -> ReportTable:
     tuning = report["tuning"]
     trials, metric = tuning["trials"][:most], tuning["metric"]
     rows = [
@@ -84,7 +84,7 @@ def _trial_table(report: Report, most: int | None) -> Table:
         for trial in trials
     ]
     caption = f"The best {len(trials)} trials" if len(trials) < len(tuning["trials"]) else ""
-    return Table(
+    return ReportTable(
         ["trial", *tuning["best"]["parameters"], Heading(metric, best_end(metric), ".5f")],
         rows,
         caption,

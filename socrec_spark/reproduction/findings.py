@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from socrec_spark.metrics.repeats import Spread
+from socrec_spark.evaluation.repeats import Spread
 from socrec_spark.reports.page import Section
 from socrec_spark.reports.plots import Plot
-from socrec_spark.reports.tables import Noted, Table
+from socrec_spark.reports.tables import Noted, ReportTable
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Findings:
     # A dataclass of all that was measured.
     results: Any
     claims: Sequence[Claim]
-    headline: Table
+    headline: ReportTable
     sections: Sequence[Section]
     # By file name.
     plots: Mapping[str, Plot]
@@ -50,7 +50,7 @@ def all_lower(pairs: Iterable[tuple[float, float]]) -> Verdict:
     return Verdict(lower == len(changes), evidence)
 
 
-def claims_table(claims: Sequence[Claim]) -> Table:
+def claims_table(claims: Sequence[Claim]) -> ReportTable:
     columns = list(dict.fromkeys(column for claim in claims for column in claim.verdicts))
 
     def cell(verdict: Verdict | None) -> str | None:
@@ -60,7 +60,7 @@ def claims_table(claims: Sequence[Claim]) -> Table:
         [claim.text, claim.rule, *(cell(claim.verdicts.get(column)) for column in columns)]
         for claim in claims
     ]
-    return Table(["Claim", "It holds if", *(column.capitalize() for column in columns)], rows)
+    return ReportTable(["Claim", "It holds if", *(column.capitalize() for column in columns)], rows)
 
 
 def tally(claims: Sequence[Claim]) -> str:

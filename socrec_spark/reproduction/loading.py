@@ -5,12 +5,12 @@ from pyspark.sql import SparkSession
 from socrec_spark import schema
 from socrec_spark.data.reading import read_table
 from socrec_spark.errors import InputError
-from socrec_spark.graph.assembly import network_of
 from socrec_spark.graph.network import Network
+from socrec_spark.job_settings.reproduce import DATA_SETS, ReproduceJob
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.data import DEFAULT_RELATIONSHIP, EVERY_RATING
 from socrec_spark.settings.model import Parameters
-from socrec_spark.settings.reproduce import DATA_SETS, ReproduceJob
+from socrec_spark.spark.assembly import network_of
 from socrec_spark.storage.paths import Location
 
 

@@ -2,8 +2,8 @@
 
 import math
 
-from socrec_spark.engine.scorer import Scorer
-from socrec_spark.engine.tables import ITEM, Table
+from socrec_spark.algebra.scorer import Scorer
+from socrec_spark.algebra.tables import ITEM, Table
 from socrec_spark.graph.network import Network
 
 Errors = dict[str, float]
@@ -31,5 +31,5 @@ def hamming(ranks: Table, length: int) -> float | None:
         lambda edge: (edge.weight <= length) & (edge.source_sum(ranks.ones) >= length)
     ).ones
     lists = listed.summary.size // length
-    shared = listed.reversed.sums.map(lambda edge: edge.weight * (edge.weight - 1)).summary.total
+    shared = listed.transposed.sums.map(lambda edge: edge.weight * (edge.weight - 1)).summary.total
     return 1 - shared / (length * lists * (lists - 1)) if lists > 1 else None

@@ -6,15 +6,15 @@ from typing import cast
 
 import pyarrow as pa
 
-from socrec_spark.engine.arrays.plan import ArrayPlan
-from socrec_spark.engine.arrays.runners import Threads
-from socrec_spark.engine.arrays.tables import ArrayTable
-from socrec_spark.engine.plan import Edges
-from socrec_spark.engine.tables import ITEM, USER, Table
+from socrec_spark.algebra.arrays.plan import ArrayPlan
+from socrec_spark.algebra.arrays.tables import ArrayTable
+from socrec_spark.algebra.plan import Edges
+from socrec_spark.algebra.tables import ITEM, USER, Table
 from socrec_spark.graph.network import Network, Social
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.data import DEFAULT_RELATIONSHIP, ValueKind
 from socrec_spark.settings.engine import EngineSettings
+from socrec_spark.spark.runners import Threads
 
 
 class _Unrecorded(Recorder):
@@ -42,8 +42,8 @@ def portable(interactions: Table, friendships: Table, values: ValueKind) -> Netw
 
 def known_to(network: Network, pairs: Table) -> Table:
     """Another network's pairs, less those whose user or item has no interaction in this one."""
-    home = arrays_of(network.interactions).home
-    return ArrayTable.of(home, USER, ITEM, rows_of(pairs)).from_sources_of(network.liked)
+    context = arrays_of(network.interactions).context
+    return ArrayTable.of(context, USER, ITEM, rows_of(pairs)).from_sources_of(network.liked)
 
 
 def arrays_of(table: Table) -> ArrayTable:
@@ -53,11 +53,11 @@ def arrays_of(table: Table) -> ArrayTable:
 def rows_of(table: Table) -> pa.Table:
     """source, target, weight."""
     arrays = arrays_of(table)
-    spaces, matrix = arrays.home.spaces, arrays.matrix
+    indexes, matrix = arrays.context.indexes, arrays.matrix
     return pa.table(
         {
-            "source": spaces[table.source].ids.take(arrays.rows()),
-            "target": spaces[table.target].ids.take(matrix.indices),
+            "source": indexes[table.source].ids.take(arrays.rows()),
+            "target": indexes[table.target].ids.take(matrix.indices),
             "weight": matrix.data,
         }
     )

@@ -1,1 +1,1 @@
-"""Every setting, declared once and checked without Spark."""
+"""Groups of settings that several jobs and models share."""

@@ -8,7 +8,7 @@ from importlib import resources
 from importlib.resources.abc import Traversable
 from typing import Any
 
-from socrec_spark.settings.jobs import JobSettings, OutputSettings, SessionSettings
+from socrec_spark.job_settings.jobs import JobSettings, OutputSettings, SessionSettings
 from socrec_spark.storage.atomic import read_whole, write_json
 from socrec_spark.storage.inputs import is_path, matches_of
 from socrec_spark.storage.output import JOURNAL

@@ -3,11 +3,11 @@ import zlib
 import numpy as np
 import pytest
 
-from socrec_spark.graph.communities import communities
-from socrec_spark.selection.holdout import Holdout
+from socrec_spark.evaluation.holdout import Holdout
+from socrec_spark.spark.analytics.communities import communities
+from tests.evaluation.studies import HOSTILE, run_job, write_rows, write_world
 from tests.oracles import from_rows
 from tests.plans import AS_IN_THE_PAPERS
-from tests.selection.studies import HOSTILE, run_job, write_rows, write_world
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import networkx as nx
 import pandas as pd
 import pytest
 
-from socrec_spark.graph.graphframes import coordinate, network_graphframe
 from socrec_spark.reports import profile
+from socrec_spark.spark.analytics.graphframes import coordinate, network_graphframe
+from tests.evaluation.studies import HOSTILE, run_job, write_rows
 from tests.oracles import from_rows
-from tests.selection.studies import HOSTILE, run_job, write_rows
 
 LINKS = [(1, 2), (2, 3), (3, 1), (3, 4), (4, 5), (10, 11)]
 

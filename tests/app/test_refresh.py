@@ -8,7 +8,7 @@ import pytest
 import socrec_spark
 from socrec_spark.errors import SocrecError
 from socrec_spark.storage.runs import RunStore
-from tests.refreshing.nightly import SMALL_MODEL, Nightly, assert_same_lists, socrec
+from tests.refresh.nightly import SMALL_MODEL, Nightly, assert_same_lists, socrec
 
 AUTO = ("--set", "rank=8", "--top", 5)
 SECRET = "hunter2-of-ours"

@@ -91,7 +91,7 @@ def test_ci_fails_without_the_data_sets(tmp_path):
 def test_a_skipped_real_data_test_fails_only_on_request(options, status):
     environment = {name: value for name, value in os.environ.items() if name != "SOCREC_DATA"}
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *options]
-    command += ["tests/refreshing/test_job_files.py"]
+    command += ["tests/refresh/test_job_files.py"]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == status and "SOCREC_DATA does not name" in done.stdout
 

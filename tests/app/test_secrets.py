@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from tests.refreshing.nightly import socrec
+from tests.refresh.nightly import socrec
 
 PROPERTIES = (
     *("--spark", "spark.executorEnv.DB_PASSWORD_PROD=hush-1"),

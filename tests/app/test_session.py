@@ -12,8 +12,8 @@ from socrec_spark.app import jvm
 from socrec_spark.app.session import start_session
 from socrec_spark.app.submit import Request, plan
 from socrec_spark.errors import SettingsError, SocrecError
-from tests.refreshing.drivers import run_to_the_end
-from tests.refreshing.nightly import socrec
+from tests.refresh.drivers import run_to_the_end
+from tests.refresh.nightly import socrec
 
 ROOT = Path(__file__).parents[2]
 JOB = """

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 from socrec_spark.errors import NotFiniteError
-from socrec_spark.selection import tuning
-from socrec_spark.settings.jobs import RecommendJob, TrainJob
-from socrec_spark.settings.refresh import RefreshJob
-from tests.selection.studies import run_job, write_rows, write_world
+from socrec_spark.evaluation import tuning
+from socrec_spark.job_settings.jobs import RecommendJob, TrainJob
+from socrec_spark.job_settings.refresh import RefreshJob
+from tests.evaluation.studies import run_job, write_rows, write_world
 
 SEARCH = {"model": "smd", "grid": {"p": "0.1,0.5,1"}, "metric": "ranking_score", "max_users": 12}
 

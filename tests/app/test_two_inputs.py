@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.refreshing.nightly import socrec
+from tests.refresh.nightly import socrec
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.refreshing.drivers import QUICK_JVM, driver
-from tests.refreshing.nightly import Nightly, assert_same_lists
+from tests.refresh.drivers import QUICK_JVM, driver
+from tests.refresh.nightly import Nightly, assert_same_lists
 
 EISR = ("--model", "eisr", "--set", "rank=4", "--set", "reg=2", "--set", "tol=0", "--top", 5)
 

@@ -1,9 +1,9 @@
 import pytest
 
 from socrec_spark import EISR, InputError, Recommender
-from socrec_spark.graph.assembly import network_of
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.model import Parameters
+from socrec_spark.spark.assembly import network_of
 from tests.oracles import from_rows
 
 EVENTS = [

@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 from pyspark.sql import functions as F
 
-from socrec_spark.graph.communities import MAX_ROUNDS, communities
+from socrec_spark.spark.analytics.communities import MAX_ROUNDS, communities
 from tests.graph.networks import friendships_of, groups_of, named
 
 pytestmark = pytest.mark.usefixtures("graphframes_jars")

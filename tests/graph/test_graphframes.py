@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from socrec_spark.errors import SettingsError
-from socrec_spark.graph.graphframes import coordinate, offline_coordinates, to_graphframe
+from socrec_spark.spark.analytics.graphframes import coordinate, offline_coordinates, to_graphframe
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,9 @@ from socrec_spark.graph.graphframes import coordinate, offline_coordinates, to_g
 )
 def test_the_coordinate_follows_spark_and_the_python_package(monkeypatch, spark_version, build):
     monkeypatch.setattr("socrec_spark.compat.SPARK_VERSION", spark_version)
-    monkeypatch.setattr("socrec_spark.graph.graphframes.version", {"graphframes-py": "1.2"}.get)
+    monkeypatch.setattr(
+        "socrec_spark.spark.analytics.graphframes.version", {"graphframes-py": "1.2"}.get
+    )
     assert offline_coordinates() == (
         f"io.graphframes:graphframes-{build}:1.2",
         f"io.graphframes:graphframes-graphx-{build}:1.2",
@@ -25,7 +27,7 @@ def test_the_coordinate_follows_spark_and_the_python_package(monkeypatch, spark_
 def test_a_missing_jar_names_both_remedies():
     script = """
 from pyspark.sql import SparkSession
-from socrec_spark.graph.graphframes import require_graphframes
+from socrec_spark.spark.analytics.graphframes import require_graphframes
 builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
 require_graphframes(builder.config("spark.driver.host", "127.0.0.1").getOrCreate())
 """

@@ -71,7 +71,9 @@ def test_a_taste_pair_on_the_threshold_is_left_out(threshold):
     for seed in range(10):
         world = oracles.random_world(seed, items=12)
         found = tastes(in_arrays(world), model("smd2", taste_threshold=threshold))
-        np.testing.assert_array_equal(dense(world, found), oracles.tastes(world.owned, threshold))
+        np.testing.assert_array_equal(
+            dense(world, found), oracles.tastes(world.adjacency, threshold)
+        )
 
 
 def test_a_hub_cap_drops_exactly_the_paths_through_hubs():

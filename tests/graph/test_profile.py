@@ -4,11 +4,16 @@ import networkx as nx
 import pandas as pd
 import pytest
 
-from socrec_spark.graph.assembly import social_of
-from socrec_spark.graph.pagerank import pagerank
-from socrec_spark.graph.profile import Overlap, overlap, profile_relationship, profile_users
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.links import LinkSettings
+from socrec_spark.spark.analytics.pagerank import pagerank
+from socrec_spark.spark.analytics.profile import (
+    UserOverlap,
+    overlap,
+    profile_relationship,
+    profile_users,
+)
+from socrec_spark.spark.assembly import social_of
 from tests.graph.networks import friendships_of, groups_of, named
 
 NETWORK = nx.disjoint_union_all([nx.karate_club_graph(), nx.star_graph(5), nx.path_graph(2)])
@@ -104,4 +109,4 @@ def test_public_data_give_the_reference_values(
 
 def test_overlap_counts_users_by_table(spark):
     interactions = spark.sql("SELECT explode(array('0', '0', 'a', 'b')) user")
-    assert overlap(interactions, friendships_of(spark, nx.path_graph(4))) == Overlap(1, 2, 3)
+    assert overlap(interactions, friendships_of(spark, nx.path_graph(4))) == UserOverlap(1, 2, 3)

@@ -5,13 +5,13 @@ import pytest
 
 from socrec_spark import MD, PFNF, InputError, Recommender, RecommenderModel, schema
 from socrec_spark.data.reading import read_table
-from socrec_spark.engine.memory import Need, Room
-from socrec_spark.graph.assembly import network_of
 from socrec_spark.graph.pfnf import Links, implicit_friendships
 from socrec_spark.models.factorisation import fit_factors, fold_in
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.links import LinkSettings
 from socrec_spark.settings.model import Parameters
+from socrec_spark.spark.assembly import network_of
+from socrec_spark.spark.memory import Need, Room
 from tests import oracles
 from tests.oracles import from_rows
 from tests.plans import dense, factors_and_biases, in_arrays, in_spark, model
@@ -204,7 +204,7 @@ def test_only_friends_who_count_pull_on_a_user(name, direction, min_friends):
         stepped = fold_in(network, settings, factors, network.plan.everyone("user"))
         follows = (world.social["social"] if direction == "directed" else world.friendships) > 0
         pulls = 0.5 * (oracles.implicit_friendships(follows, top=2) > 0)
-        has_enough = follows @ world.owned.any(axis=1).astype(int) >= min_friends
+        has_enough = follows @ world.adjacency.any(axis=1).astype(int) >= min_friends
         pulls += follows * (has_enough[:, None] | (name == "eisr"))
         users, items, found = (
             factors_and_biases(side)[0] for side in (factors.users, factors.items, stepped.users)
@@ -212,7 +212,7 @@ def test_only_friends_who_count_pull_on_a_user(name, direction, min_friends):
         # The step of a user without items weighs the pulls against the ridge, and for lists
         # against every item that the user lacks.
         gram = items.T @ items * (name == "eisr-rank")
-        for user in np.flatnonzero(~world.owned.any(axis=1)):
+        for user in np.flatnonzero(~world.adjacency.any(axis=1)):
             system = gram + (0.5 + pulls[user].sum()) * np.eye(3)
             expected = np.linalg.solve(system, pulls[user] @ users)
             np.testing.assert_allclose(found[user], expected, atol=1e-5)

@@ -6,8 +6,8 @@ from statistics import fmean
 
 import pytest
 
-from socrec_spark.metrics.diversity import diversity
-from socrec_spark.metrics.per_user import stacked
+from socrec_spark.evaluation.diversity import diversity
+from socrec_spark.evaluation.per_user import stacked
 
 chance = random.Random(0)
 LISTS = [chance.sample("abcdefghi", length) for length in [*[1, 2, 3, 4, 5] * 4, 8]]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from socrec_spark.metrics.lists import list_quality
+from socrec_spark.evaluation.list_quality import list_quality
 
 ITEMS, TOP = 15, 5
 chance = np.random.default_rng(0)

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
-from socrec_spark.metrics.links import link_quality
-from socrec_spark.metrics.ranking import ranking_score
+from socrec_spark.evaluation.link_quality import link_quality
+from socrec_spark.evaluation.ranking import ranking_score
 
 chance = np.random.default_rng(0)
 # Few distinct scores, so most tie. The first `held_out` candidates are the held-out ones.

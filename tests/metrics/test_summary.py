@@ -5,10 +5,10 @@ from pyspark.sql import functions as F
 from scipy import stats
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
-from socrec_spark.metrics.errors import rating_errors
-from socrec_spark.metrics.per_user import per_user, stacked
-from socrec_spark.metrics.repeats import Spread, over_repeats
-from socrec_spark.metrics.summary import summarise, values_of
+from socrec_spark.evaluation.per_user import per_user, stacked
+from socrec_spark.evaluation.rating_errors import rating_errors
+from socrec_spark.evaluation.repeats import Spread, over_repeats
+from socrec_spark.evaluation.summary import summarise, values_of
 
 DEGREES = [0, 1, 5, 6, 29, 30]
 BANDS = {"all": DEGREES, "1+": DEGREES[1:], "0": [0], "1-5": [1, 5], "6-29": [6, 29], "30+": [30]}

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from socrec_spark import InputError
-from socrec_spark.engine.joins import ranking
-from socrec_spark.engine.scorer import Selection
+from socrec_spark.algebra.scorer import Selection
 from socrec_spark.kernels import scoring
 from socrec_spark.models.diffusion import diffusion_scorer, shares_of
 from socrec_spark.models.friends import popular_scorer
+from socrec_spark.spark.joins import ranking
 from tests import oracles
 from tests.plans import dense, in_arrays, in_spark, lists_of, model
 
@@ -19,11 +19,11 @@ def expected_scores(world, name, direction="either"):
         return {"either": both, "directed": rows, "mutual": both * (rows * rows.T > 0)}[direction]
 
     a, b = (edges(world.social[key]) for key in "ab")
-    taste = oracles.tastes(world.owned, 0.2)
+    taste = oracles.tastes(world.adjacency, 0.2)
     union = np.maximum(a, b)
     pfnf = oracles.implicit_friendships(union, top=2)
     return oracles.diffusion(
-        world.owned,
+        world.adjacency,
         *{
             "md": (1, 1),
             "heats": (0, 1),
@@ -60,25 +60,25 @@ def test_mass_is_conserved(name):
     for seed in range(20, 40):
         world = oracles.random_world(seed, relationships="ab")
         found = all_scores(world, in_arrays(world, "directed"), name)
-        np.testing.assert_allclose(found.sum(axis=1), world.owned.sum(axis=1), rtol=1e-6)
+        np.testing.assert_allclose(found.sum(axis=1), world.adjacency.sum(axis=1), rtol=1e-6)
 
 
 def check_lists_and_positions(world, network, name):
     expected, plan, walk = expected_scores(world, name), network.plan, scorer(network, name)
     ranks = plan.best(walk, Selection(network.liked, 5, hidden=network.liked)).table("rank")
-    assert lists_of(dense(world, ranks)) == oracles.best(expected * (1 - world.owned), 5)
+    assert lists_of(dense(world, ranks)) == oracles.best(expected * (1 - world.adjacency), 5)
     # A popular list without an end holds every item that the user lacks.
     asked = plan.best(popular_scorer(network), Selection(network.liked, 1000, hidden=network.liked))
     found = dense(world, plan.positions(walk, asked.table("rank"), network.liked))
-    wanted = (1 - world.owned) * world.owned.any(axis=1)[:, None]
-    np.testing.assert_array_equal(found, oracles.positions(expected, world.owned) * wanted)
+    wanted = (1 - world.adjacency) * world.adjacency.any(axis=1)[:, None]
+    np.testing.assert_array_equal(found, oracles.positions(expected, world.adjacency) * wanted)
 
 
 @pytest.mark.parametrize("name", ["md", "heats", "smd2"])
-@pytest.mark.parametrize("apart_cost", [0, 10**9])
-def test_lists_and_positions_equal_the_formula(name, apart_cost, monkeypatch):
-    for cost in "_APART_COST", "_HOLDER_COST":
-        monkeypatch.setattr(scoring, cost, apart_cost)
+@pytest.mark.parametrize("pruning_cost", [0, 10**9])
+def test_lists_and_positions_equal_the_formula(name, pruning_cost, monkeypatch):
+    for cost in "_PRUNED_EDGE_COST", "_FRONTIER_NODE_COST":
+        monkeypatch.setattr(scoring, cost, pruning_cost)
     for seed in range(10):
         # The sparse ones are pushed to the items, and the dense ones pulled.
         world = oracles.random_world(seed, items=[None, 300][seed % 2], relationships="ab")
@@ -94,8 +94,8 @@ def test_other_engines_equal_the_formula(spark, engine, name):
 
 
 def test_batches_and_hubs_cut_into_parts_change_nothing(spark, monkeypatch):
-    monkeypatch.setattr("socrec_spark.engine.joins.walk._MOST_EDGES_TO_COPY", 0)
-    monkeypatch.setattr("socrec_spark.engine.joins.walk._EDGES_PER_PART", 2)
+    monkeypatch.setattr("socrec_spark.spark.joins.walk._MOST_EDGES_TO_COPY", 0)
+    monkeypatch.setattr("socrec_spark.spark.joins.walk._EDGES_PER_PART", 2)
     monkeypatch.setattr(ranking, "ROWS_PER_SLOT", 100)
     world = oracles.random_world(2, users=25, items=30, relationships="ab")
     network, batches = in_spark(spark, world, "join"), []

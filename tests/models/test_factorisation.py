@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from socrec_spark import InputError
-from socrec_spark.engine.joins import dense as join_dense
-from socrec_spark.engine.joins import sides
-from socrec_spark.engine.scorer import Selection
-from socrec_spark.engine.scratch import Scratch
+from socrec_spark.algebra.scorer import Selection
 from socrec_spark.models.factorisation import fit_factors, fold_in
 from socrec_spark.models.fitted import fit
+from socrec_spark.spark.joins import dense as join_dense
+from socrec_spark.spark.joins import sides
+from socrec_spark.spark.work_folder import WorkFolder
 from tests import oracles
 from tests.plans import dense, factors_and_biases, in_arrays, in_spark, lists_of, model
 
@@ -31,13 +31,13 @@ def by_the_formula(world, settings, factors):
     pulls = terms["beta_explicit"] * oracles.similarity(settings.similarity, friendships, ratings)
     pulls += terms["beta_implicit"] * oracles.similarity(settings.similarity, implicit, ratings)
     rated, logistic = ratings[ratings > 0], settings.link == "logistic"
-    targets, weights = ratings, world.owned
+    targets, weights = ratings, world.adjacency
     if logistic:
         targets = (ratings - rated.min()) / (rated.max() - rated.min())
     if settings.model == "eisr-rank":
         strength = np.log1p(ratings / np.exp(np.log(rated).mean()))
         targets, weights = (
-            world.owned,
+            world.adjacency,
             1 + terms["confidence"] * strength / strength[ratings > 0].mean(),
         )
     vectors = map(factors_and_biases, (factors.users, factors.items))
@@ -109,8 +109,8 @@ def test_stopping_the_scan_early_loses_nothing(name):
     network = in_arrays(world)
     factors = fit_factors(network, model(name, rank=8, reg=1))
     found = network.plan.best(factors.scorer, Selection(network.liked, 10, hidden=network.liked))
-    scores, active = dense(world, found.table("score")), world.owned.any(axis=1)
-    expected = -np.sort(-np.where(world.owned > 0, -np.inf, raw_scores(factors)))[:, :10]
+    scores, active = dense(world, found.table("score")), world.adjacency.any(axis=1)
+    expected = -np.sort(-np.where(world.adjacency > 0, -np.inf, raw_scores(factors)))[:, :10]
     listed = dense(world, found.table("rank")) > 0
     np.testing.assert_allclose(
         -np.sort(-scores[listed].reshape(-1, 10)), expected[active], atol=1e-5
@@ -132,7 +132,7 @@ def test_engines_partitions_and_row_order_change_nothing(
     monkeypatch.setattr(sides, "_BLOCK_BYTES", 12_000)
     if name == "eisr-rank":
         # As on HDFS or S3, where Spark itself carries the vectors.
-        monkeypatch.setattr(Scratch, "plain_folder", lambda _: None)
+        monkeypatch.setattr(WorkFolder, "plain_folder", lambda _: None)
     monkeypatch.setattr(join_dense, "_FLOATS_PER_BLOCK", 400)
     world = oracles.random_world(6, users=30, items=35)
     settings = model(name, rank=4, max_iter=2, reg=0.5, pfnf_top=2, **parameters)
@@ -143,7 +143,7 @@ def test_engines_partitions_and_row_order_change_nothing(
     ranks = network.plan.best(
         found.scorer, Selection(network.liked, 3, hidden=network.liked)
     ).table("rank")
-    allowed = (world.owned == 0) & world.owned.any(axis=1)[:, None]
+    allowed = (world.adjacency == 0) & world.adjacency.any(axis=1)[:, None]
     assert lists_of(dense(world, ranks)) == oracles.best(raw_scores(expected), 3, allowed)
 
 
@@ -156,9 +156,9 @@ def test_folding_in_solves_that_user_and_moves_nobody_else(name, parameters):
     before = fit_factors(in_arrays(world), settings)
     user, rated = 0, world.ratings[world.ratings > 0]
     # The same values in the same shares, so that the oracle's scale is the fitted model's.
-    donor = world.owned.sum(axis=1).argmax()
+    donor = world.adjacency.sum(axis=1).argmax()
     world.ratings[user], world.ratings[donor] = world.ratings[donor].copy(), 0
-    world.ratings[donor, ~world.owned.any(axis=0)] = rated[0]
+    world.ratings[donor, ~world.adjacency.any(axis=0)] = rated[0]
     network = in_arrays(world)
     only = (
         network.plan.everyone("user")

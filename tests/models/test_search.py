@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from socrec_spark.engine.scorer import Selection
+from socrec_spark.algebra.scorer import Selection
 from socrec_spark.models import search
 from socrec_spark.models.factorisation import fit_factors
 from socrec_spark.models.fitted import fit

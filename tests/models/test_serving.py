@@ -13,7 +13,7 @@ from socrec_spark import (
     RecommenderModel,
     SettingsError,
 )
-from socrec_spark.engine.scratch import Scratch
+from socrec_spark.spark.work_folder import WorkFolder
 from tests import oracles
 from tests.oracles import from_rows
 from tests.plans import ENGINES
@@ -115,7 +115,7 @@ def test_contributions_add_up_to_the_score(data, name, parameters, kinds):
     totals = {}
     for row in parts:
         if row.kind == "item":
-            assert WORLD.owned[WORLD.users.index(row.user), WORLD.items.index(row.via)]
+            assert WORLD.adjacency[WORLD.users.index(row.user), WORLD.items.index(row.via)]
         totals[row.user, row.item] = totals.get((row.user, row.item), 0) + row.contribution * (
             row.kind in kinds
         )
@@ -157,7 +157,7 @@ def test_explanations_name_no_friend_unless_asked(data):
 @pytest.mark.parametrize("estimator", [MD(min_rating=0), Recommender(model="pmf", rank=3, reg=0.5)])
 def test_similar_items_are_the_nearest_by_cosine(data, estimator):
     model = estimator.fit(data[0])
-    vectors = WORLD.owned.T
+    vectors = WORLD.adjacency.T
     if not isinstance(estimator, MD):
         vectors = np.array([row.factors for row in sorted(model.item_factors.collect())])
     units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -269,7 +269,7 @@ def test_saving_replaces_only_a_model_and_loading_notices_a_lost_file(spark, dat
 @pytest.mark.parametrize("has_shared_disk", [True, False])
 def test_a_model_leaves_the_session_as_it_was(spark, data, monkeypatch, has_shared_disk):
     if not has_shared_disk:
-        monkeypatch.setattr(Scratch, "plain_folder", lambda _: None)
+        monkeypatch.setattr(WorkFolder, "plain_folder", lambda _: None)
 
     def state():
         return (

@@ -9,8 +9,8 @@ import pytest
 
 from socrec_spark.reports.layout import spring_layout
 from socrec_spark.reports.page import Page, Section
-from socrec_spark.reports.plots import Bars, HeatMap, Lines, Network
-from socrec_spark.reports.tables import Heading, Noted, Table
+from socrec_spark.reports.plots import Bars, HeatMap, Lines, NetworkPlot
+from socrec_spark.reports.tables import Heading, Noted, ReportTable
 
 ODD = '"><script>$\\x{$\x00名'
 SHOWN = ODD.replace("\x00", r"\x00")
@@ -18,7 +18,7 @@ PLOTS = [
     Lines(ODD, {ODD: {1: 0.2, 100: 0.1}}, log_x=True, x_label=ODD),
     Bars(ODD, {ODD: {ODD: 1, "b": 2}, "other": {"b": 1}}, {ODD: {"b": 0.1}}),
     HeatMap(ODD, {(0, 0): 1, (0, 1): 2, (1, 1): 3}, y_label=ODD),
-    Network(ODD, {ODD: [(ODD, "b")], "later": [("b", "c")]}, focus=ODD, hidden=["later"]),
+    NetworkPlot(ODD, {ODD: [(ODD, "b")], "later": [("b", "c")]}, focus=ODD, hidden=["later"]),
 ]
 
 
@@ -37,7 +37,7 @@ class Parsed(HTMLParser):
 
 @pytest.fixture(scope="module")
 def page():
-    table = Table([ODD, Heading("rmse", "low")], [[ODD, Noted(0.5, ODD)], ["b", 0.6]], ODD)
+    table = ReportTable([ODD, Heading("rmse", "low")], [[ODD, Noted(0.5, ODD)], ["b", 0.6]], ODD)
     return Parsed(Page(ODD, [Section(ODD, [ODD, table, *PLOTS])], ODD).to_html())
 
 
@@ -70,7 +70,7 @@ def test_a_plot_saves_as_png_or_as_the_same_svg_every_time(tmp_path):
     assert (tmp_path / "plot.svg").read_bytes() == PLOTS[0].render()
 
 
-@pytest.mark.parametrize("kind", [Lines, Bars, Network])
+@pytest.mark.parametrize("kind", [Lines, Bars, NetworkPlot])
 def test_a_plot_without_data_still_renders(kind):
     assert b"nothing here" in kind("nothing here", {}).render()
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from socrec_spark.metrics.repeats import Spread
+from socrec_spark.evaluation.repeats import Spread
 from socrec_spark.reproduction.eisr import claims, experiments, links, trials
 from socrec_spark.reproduction.eisr.experiments import AS_PUBLISHED, COLUMNS
 from socrec_spark.reproduction.eisr.published import MEASURES, METHODS, METRICS, PUBLISHED

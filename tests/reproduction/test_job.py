@@ -4,12 +4,12 @@ from functools import partial
 import pytest
 
 from socrec_spark.app.jobs.reproduce import run
-from socrec_spark.engine.arrays.runners import Tasks
 from socrec_spark.errors import InputError, SettingsError
+from socrec_spark.job_settings.reproduce import ReproduceJob
 from socrec_spark.recorder import Recorder
 from socrec_spark.reproduction.bench import Bench
 from socrec_spark.reproduction.eisr import links, trials
-from socrec_spark.settings.reproduce import ReproduceJob
+from socrec_spark.spark.runners import Tasks
 from socrec_spark.storage.journal import Journal
 from socrec_spark.storage.output import JOURNAL
 from tests.plans import model
@@ -48,7 +48,7 @@ def test_eisr_sets_our_errors_beside_the_papers(reproduce, world, tmp_path):
     summary, report = reproduce("eisr", "lastfm")
     found, page = report["metrics"]["lastfm"], (tmp_path / "out" / "report.html").read_text()
     sampled = (world.friendships > 0).sum(axis=1) >= 5
-    assert found["size"]["ratings"] == world.owned[sampled].sum()
+    assert found["size"]["ratings"] == world.adjacency[sampled].sum()
     for column in ("paper's settings", "defaults"):
         rmse = found["errors"][column]["80"]["EISR-RAI"]["rmse"]["mean"]
         assert f"{rmse:.4f}" in page and f"{rmse:.4f}" in summary

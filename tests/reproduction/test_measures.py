@@ -15,7 +15,7 @@ def test_errors_are_pooled_over_pairs(world, network):
 
 
 def test_hamming_is_the_mean_over_pairs_of_full_lists(world, network):
-    in_order = (world.owned.cumsum(axis=1) * world.owned)[world.owned > 0]
+    in_order = (world.adjacency.cumsum(axis=1) * world.adjacency)[world.adjacency > 0]
     ranks = network.liked.weighted(in_order)
     lists = [set(np.flatnonzero(row)[:8]) for row in dense(world, ranks) if row.max() >= 8]
     assert 2 < len(lists) < len(world.users)

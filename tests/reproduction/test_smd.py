@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from socrec_spark.metrics.repeats import Spread
+from socrec_spark.evaluation.repeats import Spread
 from socrec_spark.reproduction.portable import rows_of
 from socrec_spark.reproduction.smd import claims, experiments, trials
 from socrec_spark.reproduction.smd.published import FOLDS, PUBLISHED
@@ -19,14 +19,14 @@ def matrix(world, table):
 def test_each_pair_is_held_out_of_exactly_one_fold(world, network):
     trainings = [Fold(number, 0, None).of(network)[0] for number in range(FOLDS)]
     trained_on = sum(matrix(world, training.liked) for training in trainings)
-    assert (trained_on == (FOLDS - 1) * world.owned).all()
+    assert (trained_on == (FOLDS - 1) * world.adjacency).all()
 
 
 def test_ranking_scores_by_degree_equal_the_dense_formula(world, network):
     fold = Fold(2, 0, None)
     owned = matrix(world, fold.of(network)[0].liked)
     catalogue, degrees = owned.any(axis=0), owned.sum(axis=1)
-    test = (world.owned - owned)[:, catalogue] * (degrees > 0)[:, None]
+    test = (world.adjacency - owned)[:, catalogue] * (degrees > 0)[:, None]
     owned = owned[:, catalogue]
     shares = [(0.7, world.friendships), (0.3, oracles.tastes(owned, 0.2))]
     places = oracles.positions(oracles.diffusion(owned, p=0.6, relationships=shares), owned)

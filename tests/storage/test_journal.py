@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import socrec_spark
-from socrec_spark.settings.jobs import LinksJob
+from socrec_spark.job_settings.jobs import LinksJob
 from socrec_spark.storage.journal import Journal
 from socrec_spark.storage.output import RECORD, staged_output
 from socrec_spark.storage.paths import Location

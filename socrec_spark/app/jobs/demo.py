@@ -5,9 +5,9 @@ from pathlib import Path
 
 from socrec_spark.app.job import session_for
 from socrec_spark.app.jobs import evaluate, generate, links, recommend, show
-from socrec_spark.reports.tables import Table
-from socrec_spark.settings.jobs import DemoJob, GenerateJob, LinksJob, RecommendJob, ShowJob
-from socrec_spark.settings.studies import EvaluateJob
+from socrec_spark.job_settings.jobs import DemoJob, GenerateJob, LinksJob, RecommendJob, ShowJob
+from socrec_spark.job_settings.studies import EvaluateJob
+from socrec_spark.reports.tables import ReportTable
 
 _SHOWN = 5
 _MODELS = ["popular", "md", "smd", "bias", "eisr", "auto"]
@@ -33,7 +33,7 @@ def run(settings: DemoJob) -> str:
         user = samples[0][1]
         implicit = spark.read.parquet(f"{folder['links']}/links")
         rows = implicit.where(implicit["user"] == user).orderBy("rank").take(_SHOWN)
-        friends = Table(
+        friends = ReportTable(
             ["rank", "friend", "score"], [[row.rank, str(row.friend), row.score] for row in rows]
         )
         shown = [

@@ -9,16 +9,16 @@ from socrec_spark.app.job import Job, running
 from socrec_spark.app.studying import Steps, Study
 from socrec_spark.data.splits import Split
 from socrec_spark.errors import InputError
-from socrec_spark.graph.assembly import social_of
-from socrec_spark.graph.links import known_users
-from socrec_spark.metrics.summary import Summary, values_of
+from socrec_spark.evaluation.comparison import sections_of
+from socrec_spark.evaluation.hidden_links import HiddenLinks
+from socrec_spark.evaluation.summary import Summary, values_of
+from socrec_spark.job_settings.studies import EvaluateJob
 from socrec_spark.models.fitted import fit
 from socrec_spark.reports import evaluation
 from socrec_spark.reports.page import PAGE
-from socrec_spark.selection.comparison import sections_of
-from socrec_spark.selection.hidden_links import HiddenLinks
 from socrec_spark.settings.links import LinkSettings
-from socrec_spark.settings.studies import EvaluateJob
+from socrec_spark.spark.assembly import social_of
+from socrec_spark.spark.links import known_users
 
 _SUMMARY: TypeAdapter[Summary] = TypeAdapter(Summary)
 

@@ -1,6 +1,6 @@
 from socrec_spark.app.job import running
 from socrec_spark.data.generate import generate
-from socrec_spark.settings.jobs import GenerateJob
+from socrec_spark.job_settings.jobs import GenerateJob
 
 
 def run(settings: GenerateJob) -> str:

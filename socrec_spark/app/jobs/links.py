@@ -1,6 +1,6 @@
 from socrec_spark.app.job import running
-from socrec_spark.graph.links import find_links
-from socrec_spark.settings.jobs import LinksJob
+from socrec_spark.job_settings.jobs import LinksJob
+from socrec_spark.spark.links import find_links
 
 
 def run(settings: LinksJob) -> str:

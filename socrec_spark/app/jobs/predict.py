@@ -1,10 +1,10 @@
+from socrec_spark.algebra.tables import ITEM, USER
 from socrec_spark.app.job import running
 from socrec_spark.data.matching import ids_in, match_ids
-from socrec_spark.engine.tables import ITEM, USER
-from socrec_spark.models.prediction import is_only_factors, predict_from_factors
-from socrec_spark.models.serving import Serving
-from socrec_spark.models.training import restore
-from socrec_spark.settings.jobs import PredictJob
+from socrec_spark.job_settings.jobs import PredictJob
+from socrec_spark.spark.joins.prediction import is_only_factors, predict_from_factors
+from socrec_spark.spark.serving import Serving
+from socrec_spark.spark.training import restore
 
 
 def run(settings: PredictJob) -> str:

@@ -5,18 +5,18 @@ from socrec_spark.app import modelling
 from socrec_spark.app.job import Job, session_for
 from socrec_spark.data.matching import ids_in
 from socrec_spark.errors import InputError, NotFiniteError, SettingsError
-from socrec_spark.models import training
+from socrec_spark.job_settings.refresh import RefreshJob
 from socrec_spark.models.saving import MODEL, Saved
-from socrec_spark.models.serving import Serving
 from socrec_spark.recorder import Recorder, log
-from socrec_spark.refreshing.continuity import Continuity
-from socrec_spark.refreshing.fitting import Fitting
-from socrec_spark.refreshing.gate import Gate, input_sizes, list_sizes, refusal
+from socrec_spark.refresh.continuity import Continuity
+from socrec_spark.refresh.fitting import Fitting
+from socrec_spark.refresh.gate import Gate, input_sizes, list_sizes, refusal
 from socrec_spark.reports.page import PAGE
 from socrec_spark.reports.refresh import lines_of, refresh_page
 from socrec_spark.reports.summary import summary_of
 from socrec_spark.secrets import public_address, redact
-from socrec_spark.settings.refresh import RefreshJob
+from socrec_spark.spark import training
+from socrec_spark.spark.serving import Serving
 from socrec_spark.storage.attempts import Attempt, unique_name
 from socrec_spark.storage.catalog import check_lasting_table
 from socrec_spark.storage.manifest import Run

@@ -1,6 +1,7 @@
 from dataclasses import asdict
 
 from socrec_spark.app.job import Job, running
+from socrec_spark.job_settings.reproduce import DATA_SETS, ReproduceJob
 from socrec_spark.recorder import log
 from socrec_spark.reports.page import Page, Section
 from socrec_spark.reproduction.bench import Bench
@@ -9,7 +10,6 @@ from socrec_spark.reproduction.findings import Findings, claims_table, tally
 from socrec_spark.reproduction.loading import load, require_files
 from socrec_spark.reproduction.portable import arrays_of
 from socrec_spark.reproduction.smd import report as smd
-from socrec_spark.settings.reproduce import DATA_SETS, ReproduceJob
 from socrec_spark.storage.journal import Journal
 
 _PAGE, _PLOTS = "report.html", "plots"
@@ -33,7 +33,7 @@ def run(settings: ReproduceJob) -> str:
 
 def _reproduce(job: Job, settings: ReproduceJob, journal: Journal, name: str) -> Findings:
     network = load(job.spark, settings, name, job.recorder)
-    bench = Bench(name, arrays_of(network.interactions).home.runner, journal, job.recorder)
+    bench = Bench(name, arrays_of(network.interactions).context.runner, journal, job.recorder)
     findings: Findings = _PAPERS[settings.paper].reproduce(bench, network, settings)
     job.recorder.note("metrics", **{name: asdict(findings.results)})
     job.recorder.note("claims", **{name: [asdict(claim) for claim in findings.claims]})

@@ -11,13 +11,13 @@ from socrec_spark.data.cleaning import as_text, clean_interactions
 from socrec_spark.data.reading import read_table
 from socrec_spark.errors import InputError, SettingsError
 from socrec_spark.graph.network import LEAST_TOTAL
+from socrec_spark.job_settings.jobs import Inputs, ShowJob
 from socrec_spark.models.saving import MODEL, Saved
-from socrec_spark.models.training import with_history
-from socrec_spark.reports.tables import Heading, Table
+from socrec_spark.reports.tables import Heading, ReportTable
 from socrec_spark.secrets import HIDDEN, public_address, redact_message
 from socrec_spark.settings.base import Settings
 from socrec_spark.settings.data import DataSettings
-from socrec_spark.settings.jobs import Inputs, ShowJob
+from socrec_spark.spark.training import with_history
 from socrec_spark.storage.output import read_written
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.runs import RunStore
@@ -66,12 +66,12 @@ def run(settings: ShowJob) -> str:
 
     titles = ["item", "name"] if settings.names else ["item"]
     tables = (
-        Table(
+        ReportTable(
             [*titles, Heading("value", style=",g")],
             [[*item(row), row.value] for row in shown],
             f"History of user {settings.user}: {len(shown):,} of {len(had):,} items",
         ),
-        Table(
+        ReportTable(
             ["rank", *titles, "score", "source"],
             [[row.rank, *item(row), row.score, row.source] for row in listed],
             f"List for user {settings.user}",

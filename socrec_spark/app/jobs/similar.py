@@ -1,7 +1,7 @@
 from socrec_spark.app import modelling
 from socrec_spark.app.job import running
-from socrec_spark.models.serving import Serving
-from socrec_spark.settings.jobs import SimilarJob
+from socrec_spark.job_settings.jobs import SimilarJob
+from socrec_spark.spark.serving import Serving
 
 
 def run(settings: SimilarJob) -> str:

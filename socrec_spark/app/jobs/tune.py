@@ -9,16 +9,16 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from socrec_spark.app.job import Job, running
 from socrec_spark.app.studying import Steps, Study
 from socrec_spark.data.splits import Split
-from socrec_spark.metrics.summary import values_of
+from socrec_spark.evaluation.holdout import TEST, Holdout
+from socrec_spark.evaluation.summary import values_of
+from socrec_spark.evaluation.tuning import Outcome, batches, ranked, try_out
+from socrec_spark.job_settings.grid import with_point
+from socrec_spark.job_settings.studies import TuneJob
 from socrec_spark.models.fitted import fit
 from socrec_spark.reports import tuning
 from socrec_spark.reports.page import PAGE
-from socrec_spark.selection.holdout import TEST, Holdout
-from socrec_spark.selection.tuning import Outcome, batches, ranked, try_out
 from socrec_spark.settings.engine import EngineSettings
-from socrec_spark.settings.grid import with_point
 from socrec_spark.settings.model import ModelSettings, Parameters
-from socrec_spark.settings.studies import TuneJob
 
 BEST = "best.toml"
 # These belong to one run: a nightly job must not inherit this one's dates.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from socrec_spark.evaluation.repeats import Spread, over_repeats
 from socrec_spark.graph.network import Network
-from socrec_spark.metrics.repeats import Spread, over_repeats
 from socrec_spark.reproduction.bench import Bench, Unit
 from socrec_spark.reproduction.eisr import links
 from socrec_spark.reproduction.eisr.published import (
@@ -107,7 +107,7 @@ def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int)
         scale=scale,
         size=Size(
             liked.sums.summary.size,
-            liked.reversed.sums.summary.size,
+            liked.transposed.sums.summary.size,
             liked.summary.size,
             social.friendships.summary.size // 2,
         ),

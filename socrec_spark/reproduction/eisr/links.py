@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from socrec_spark.engine.tables import Table
+from socrec_spark.algebra.tables import Table
 from socrec_spark.errors import InputError
 from socrec_spark.graph.network import Network, Social
 from socrec_spark.graph.pfnf import Links, implicit_friendships

@@ -1,9 +1,10 @@
 """The paper's tables and figures, with ours beside its own."""
 
 from socrec_spark.graph.network import Network
+from socrec_spark.job_settings.reproduce import DATA_SETS, ReproduceJob
 from socrec_spark.reports import plots
 from socrec_spark.reports.page import Section
-from socrec_spark.reports.tables import Heading, Table, Value
+from socrec_spark.reports.tables import Heading, ReportTable, Value
 from socrec_spark.reproduction.bench import Bench
 from socrec_spark.reproduction.eisr import experiments
 from socrec_spark.reproduction.eisr.claims import judge
@@ -18,7 +19,6 @@ from socrec_spark.reproduction.eisr.published import (
     Size,
 )
 from socrec_spark.reproduction.findings import Findings, with_spread
-from socrec_spark.settings.reproduce import DATA_SETS, ReproduceJob
 
 __all__ = ["METHOD", "TITLE", "reproduce"]
 
@@ -94,14 +94,14 @@ def reproduce(bench: Bench, network: Network, settings: ReproduceJob) -> Finding
     return Findings(results, judge(results, paper), errors[FIGURES_TRAINING], sections, figures)
 
 
-def _sizes(results: Results, paper: Published) -> Table:
+def _sizes(results: Results, paper: Published) -> ReportTable:
     def row(name: str, size: Size, implicit: int) -> list[Value]:
         sparsity = size.ratings / (size.users * size.items)
         return [name, size.users, size.items, size.ratings, sparsity, size.friendships, implicit]
 
     sparsity = Heading("Sparsity", style=".3e")
     rai = results.pfnf["rai"]
-    return Table(
+    return ReportTable(
         ["", "Users", "Items", "Ratings", sparsity, "Friendships", "Implicit links (RAI)"],
         [
             row("Paper", paper.size, paper.implicit_links["rai"]),
@@ -112,7 +112,7 @@ def _sizes(results: Results, paper: Published) -> Table:
     )
 
 
-def _links(results: Results, paper: Published, caption: str) -> Table:
+def _links(results: Results, paper: Published, caption: str) -> ReportTable:
     def row(name: str, column: str, links: int, threshold: float | None = None) -> list[Value]:
         users = results.nodes if column in COLUMNS else paper.size.users
         degree = 2 * links / users
@@ -129,10 +129,10 @@ def _links(results: Results, paper: Published, caption: str) -> Table:
             row("", DEFAULTS, ours.by_default),
         ]
     shape = Heading("Density", style=".3f"), Heading("Mean degree", style=".1f")
-    return Table(["", "", Heading("P", style=".4g"), "Users", "Links", *shape], rows, caption)
+    return ReportTable(["", "", Heading("P", style=".4g"), "Users", "Links", *shape], rows, caption)
 
 
-def _errors(results: Results, paper: Published, title: str, training: int) -> Table:
+def _errors(results: Results, paper: Published, title: str, training: int) -> ReportTable:
     headings = [
         Heading(f"{metric.upper()}: {column}", "low")
         for metric in METRICS
@@ -147,16 +147,16 @@ def _errors(results: Results, paper: Published, title: str, training: int) -> Ta
         [method, *(cell for metric in METRICS for cell in cells(method, metric))]
         for method in METHODS
     ]
-    return Table(["Method", *headings], rows, f"{title}, {training}% training")
+    return ReportTable(["Method", *headings], rows, f"{title}, {training}% training")
 
 
-def _causes(results: Results) -> Table:
+def _causes(results: Results) -> ReportTable:
     rows: list[list[Value]] = [
         [change, errors["training_rmse"], errors["rmse"], errors["mae"]]
         for change, errors in results.causes.items()
     ]
     headings = Heading("Test RMSE", "low"), Heading("Test MAE", "low")
-    return Table(["Fit", "Training RMSE", *headings], rows)
+    return ReportTable(["Fit", "Training RMSE", *headings], rows)
 
 
 def _neighbourhood_plots(results: Results, title: str) -> dict[str, plots.Plot]:
@@ -167,7 +167,9 @@ def _neighbourhood_plots(results: Results, title: str) -> dict[str, plots.Plot]:
         "friends of friends": around.bridges,
     }
     return {
-        f"{when}-pfnf": plots.Network(f"Fig 3, {title}: {when} PFNF", links, around.user, hidden)
+        f"{when}-pfnf": plots.NetworkPlot(
+            f"Fig 3, {title}: {when} PFNF", links, around.user, hidden
+        )
         for when, hidden in (("before", ["implicit friends"]), ("after", ["friends of friends"]))
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from socrec_spark.engine.tables import Table
+from socrec_spark.algebra.tables import Table
 from socrec_spark.graph.network import Network
 from socrec_spark.models.diffusion import diffusion_scorer
 from socrec_spark.models.factorisation import as_rating

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import product
 from typing import TypeVar
 
+from socrec_spark.evaluation.repeats import Spread, over_repeats
 from socrec_spark.graph.network import Network
 from socrec_spark.graph.pfnf import tastes
-from socrec_spark.metrics.repeats import Spread, over_repeats
 from socrec_spark.reproduction.bench import Bench, Unit
 from socrec_spark.reproduction.portable import portable
 from socrec_spark.reproduction.smd import trials
@@ -166,7 +166,7 @@ def _size(network: Network) -> dict[str, int]:
     liked = network.liked
     return {
         "users": liked.sums.summary.size,
-        "items": liked.reversed.sums.summary.size,
+        "items": liked.transposed.sums.summary.size,
         "ratings": liked.summary.size,
         "friendships": network.among_active(network.social.friendships).summary.size // 2,
         "taste_links": tastes(network, Parameters()).summary.size // 2,

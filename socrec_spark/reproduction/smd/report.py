@@ -3,10 +3,11 @@
 from statistics import fmean
 
 from socrec_spark.graph.network import Network
+from socrec_spark.job_settings.reproduce import DATA_SETS, ReproduceJob
 from socrec_spark.models.trial import TRIAL_TOP
 from socrec_spark.reports.page import Section
 from socrec_spark.reports.plots import Bars, HeatMap, Lines, Plot
-from socrec_spark.reports.tables import Heading, Table, Value
+from socrec_spark.reports.tables import Heading, ReportTable, Value
 from socrec_spark.reproduction.bench import Bench
 from socrec_spark.reproduction.findings import Findings, with_spread
 from socrec_spark.reproduction.smd import experiments
@@ -14,7 +15,6 @@ from socrec_spark.reproduction.smd.claims import judge
 from socrec_spark.reproduction.smd.experiments import SOCIAL, Results
 from socrec_spark.reproduction.smd.published import PUBLISHED, TITLE, Published
 from socrec_spark.reproduction.smd.trials import BANDS, EVERYONE, SMALL, SMALL_BANDS
-from socrec_spark.settings.reproduce import DATA_SETS, ReproduceJob
 
 __all__ = ["METHOD", "TITLE", "reproduce"]
 
@@ -91,10 +91,10 @@ def reproduce(bench: Bench, network: Network, settings: ReproduceJob) -> Finding
     return Findings(results, claims, headline, sections, figures | {"lam": by_lam})
 
 
-def _sizes(results: Results, paper: Published) -> Table:
+def _sizes(results: Results, paper: Published) -> ReportTable:
     size = results.size
     ours = [f"{size[name]:,}" for name in ("ratings", "friendships", "taste_links")]
-    return Table(
+    return ReportTable(
         ["", "Users", "Items", "Ratings", "Trust", "Taste links"],
         [
             ["Paper", paper.users, paper.items, paper.ratings, f"{paper.relationships} rows", None],
@@ -104,7 +104,7 @@ def _sizes(results: Results, paper: Published) -> Table:
     )
 
 
-def _scores(results: Results, paper: Published, title: str) -> Table:
+def _scores(results: Results, paper: Published, title: str) -> ReportTable:
     parameters = {"Hybrid": f"lam {paper.hybrid_lam:g}"}
     for method in SOCIAL:
         parameters[method] = "; ".join(
@@ -121,10 +121,10 @@ def _scores(results: Results, paper: Published, title: str) -> Table:
         for method, groups in results.table.items()
     ]
     headings = Heading("Ranking score", "low", ".5f"), Heading("Gain on MD", style="+.1%")
-    return Table(["Method", *headings, "Parameters, by fold"], rows, f"Table 1, {title}")
+    return ReportTable(["Method", *headings, "Parameters, by fold"], rows, f"Table 1, {title}")
 
 
-def _by_degree(results: Results) -> Table:
+def _by_degree(results: Results) -> ReportTable:
     table = results.table
     rows: list[list[Value]] = [
         [
@@ -138,17 +138,19 @@ def _by_degree(results: Results) -> Table:
     ]
     gains = [Heading(f"{method}'s gain on MD", style="+.1%") for method in SOCIAL]
     best_p = Heading("SMD1's best p", style="g")
-    return Table(["Training items", *table, *gains, best_p], rows, "Ranking score by user degree")
+    return ReportTable(
+        ["Training items", *table, *gains, best_p], rows, "Ranking score by user degree"
+    )
 
 
-def _causes(results: Results) -> Table:
+def _causes(results: Results) -> ReportTable:
     ndcg = f"ndcg@{TRIAL_TOP}"
     rows: list[list[Value]] = [
         [method, found["unreached"].mean, with_spread(found[ndcg])]
         for method, found in results.lists.items()
     ]
     headings = Heading("Test pairs not reached", "low", ".1%"), Heading(ndcg.upper(), "high")
-    return Table(["Method", *headings], rows)
+    return ReportTable(["Method", *headings], rows)
 
 
 def _plots(results: Results, title: str) -> dict[str, Plot]:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from socrec_spark.engine.scorer import Selection
-from socrec_spark.engine.tables import Table
+from socrec_spark.algebra.scorer import Selection
+from socrec_spark.algebra.tables import Table
 from socrec_spark.errors import InputError
 from socrec_spark.graph.network import Network
 from socrec_spark.models.diffusion import diffusion_scorer
-from socrec_spark.models.trial import TRIAL_TOP, Trial, climb
+from socrec_spark.models.trial import TRIAL_TOP, Trial, hill_climb
 from socrec_spark.reproduction.measures import hamming, ranking_scores
 from socrec_spark.reproduction.portable import known_to, portable
 from socrec_spark.reproduction.smd.published import FOLDS, SMALL_DEGREE
@@ -75,9 +75,9 @@ def choose(fold: Fold, network: Network) -> dict[str, dict[str, float]]:
 
     usual = Parameters()
     # With q = 1, SMD2 is SMD1.
-    alone = climb(lambda p: quality(p, 1.0), TENTHS, usual.p)
-    q = climb(lambda q: quality(alone, q), TENTHS, usual.q)
-    both = climb(lambda p: quality(p, q), TENTHS, alone)
+    alone = hill_climb(lambda p: quality(p, 1.0), TENTHS, usual.p)
+    q = hill_climb(lambda q: quality(alone, q), TENTHS, usual.q)
+    both = hill_climb(lambda p: quality(p, q), TENTHS, alone)
     return {"SMD1": {"p": alone}, "SMD2": {"p": both, "q": q}}
 
 

@@ -1,0 +1,92 @@
+"""The alternating solver's two sides, with each side's vectors broadcast whole."""
+
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from socrec_spark.algebra import vector_rows
+from socrec_spark.algebra.als import Problem, Sides
+from socrec_spark.algebra.arrays.tables import ArrayContext, ArrayTable
+from socrec_spark.algebra.arrays.vectors import ArrayVectors
+from socrec_spark.algebra.tables import ITEM, USER
+from socrec_spark.kernels import solving
+from socrec_spark.kernels.arrays import Array, Csr, even_spans
+from socrec_spark.kernels.rows import Rows
+from socrec_spark.kernels.solving import Totals
+from socrec_spark.spark.runners import Threads
+from socrec_spark.spark.sharing import Handle
+
+_SPANS_PER_SLOT = 8
+# Less work than this, in edges, is not worth a span of its own.
+_LEAST_SPAN = 4096
+
+
+class _State(NamedTuple):
+    padded: Array
+    shared: Handle[Array]
+
+
+class ArraySides(Sides[_State]):
+    def __init__(self, context: ArrayContext, problem: Problem) -> None:
+        self._context, self._problem, self._runner = context, problem, context.runner
+        self._live: list[Handle[Any]] = []
+        self._edges, self._spans = {}, {}
+        observed = cast(ArrayTable, problem.observed)
+        for side, table in ((USER, observed), (ITEM, observed.transposed)):
+            friends = Csr.empty(len(table.degrees))
+            if side == USER and problem.friends is not None:
+                friends = cast(ArrayTable, problem.friends).csr
+            self._edges[side] = self._share((table.csr, friends))
+            costs = table.degrees + 2
+            count = min(self._runner.slots * _SPANS_PER_SLOT, 1 + costs.sum() // _LEAST_SPAN)
+            self._spans[side] = even_spans(costs, count)
+
+    def begin(self) -> tuple[dict[str, _State], Totals]:
+        problem, states = self._problem, {}
+        for side in (USER, ITEM):
+            space, loss = self._context.indexes[side], problem.steps[side].loss
+            if problem.start is not None:
+                start = cast(ArrayVectors, problem.start[side])
+                padded = solving.padded_vectors(start.factors, start.biases, loss)
+            elif side == ITEM:
+                padded = solving.random_vectors(space.hashes, loss, problem.seed)
+            else:
+                padded = solving.zero_vectors(len(space), loss)
+            states[side] = _State(padded, self._share(padded))
+        return states, solving.measure(problem.steps[ITEM], states[ITEM].padded)
+
+    def solve(self, side: str, own: _State, other: _State, gram: Array) -> tuple[_State, Totals]:
+        step, over = self._problem.steps[side], self._spans[side]
+        padded = own.padded if side == ITEM else solving.zero_vectors(len(own.padded), step.loss)
+        # Threads write their rows in place; tasks must send them back.
+        in_place = padded if isinstance(self._runner, Threads) else None
+
+        def task(edges: tuple[Csr, Csr], mine: Array, others: Array, start: int, stop: int) -> Any:
+            observed, friends = (table.rows(start, stop) for table in edges)
+            rows = Rows(observed, others, friends, mine, mine[start:stop])
+            return solving.solve(
+                step, rows, gram, None if in_place is None else in_place[start:stop]
+            )
+
+        shared = self._edges[side], own.shared, other.shared
+        blocks, totals = zip(*self._runner.gather(task, shared, over), strict=True)
+        if in_place is None:
+            np.concatenate(blocks, out=padded)
+        return _State(padded, self._share(padded)), Totals.of(list(totals))
+
+    def vectors(self, side: str, state: _State) -> ArrayVectors:
+        return ArrayVectors(
+            self._context, side, *vector_rows.split(state.padded, self._problem.rank)
+        )
+
+    def discard(self, state: _State) -> None:
+        self._live.remove(state.shared)
+        state.shared.destroy()
+
+    def close(self) -> None:
+        while self._live:
+            self._live.pop().destroy()
+
+    def _share(self, value: Any) -> Handle[Any]:
+        self._live.append(self._runner.share(value))
+        return self._live[-1]

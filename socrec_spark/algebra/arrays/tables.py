@@ -1,0 +1,169 @@
+"""Tables as SciPy CSR arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from scipy import sparse
+
+from socrec_spark.algebra.plan import Edges
+from socrec_spark.algebra.tables import Edge, Formula, Summary, Table
+from socrec_spark.kernels.arrays import Array, Csr, matrix_of
+from socrec_spark.kernels.dense import overlap_sums
+from socrec_spark.kernels.program import csr_of
+from socrec_spark.runtime.ids import IdIndex, text_at
+from socrec_spark.spark.runners import Runner, spans
+
+_EDGES = pa.schema([("source", pa.string()), ("target", pa.string()), ("weight", pa.float64())])
+_EDGES_PER_BATCH = 1 << 19
+
+
+@dataclass(frozen=True)
+class ArrayContext:
+    """What the tables of one plan have in common."""
+
+    indexes: dict[str, IdIndex]
+    runner: Runner
+    # Lists are made from this many slices of the targets, one in memory at a time.
+    slices: int = 1
+
+
+class _ArrayEdge(Edge):
+    math = np
+
+    def __init__(self, table: "ArrayTable") -> None:
+        self._table = table
+        self.weight = table.matrix.data
+
+    def source_sum(self, table: "ArrayTable") -> Array:
+        return np.repeat(table.row_sums, self._table.degrees)
+
+    def target_sum(self, table: "ArrayTable") -> Any:
+        return table.row_sums.take(self._table.matrix.indices)
+
+    def weight_in(self, table: "ArrayTable") -> Array:
+        if not len(self.weight):
+            return np.zeros(0)
+        found: Array = table.matrix[self._table.rows(), self._table.matrix.indices]
+        return found
+
+    def choose(self, condition: Any, then: Any, otherwise: Any) -> Any:
+        return np.where(condition, then, otherwise)
+
+    def hashes(self) -> tuple[Array, Array]:
+        table, indexes = self._table, self._table.context.indexes
+        sources = np.repeat(indexes[table.source].hashes, table.degrees)
+        return sources, indexes[table.target].hashes[table.matrix.indices]
+
+
+class ArrayTable(Table):
+    def __init__(
+        self, context: ArrayContext, source: str, target: str, matrix: sparse.csr_array
+    ) -> None:
+        self.context, self.source, self.target, self.matrix = context, source, target, matrix
+
+    @classmethod
+    def of(cls, context: ArrayContext, source: str, target: str, edges: pa.Table) -> "ArrayTable":
+        sources, targets = context.indexes[source], context.indexes[target]
+        rows, columns = sources.indices(edges["source"]), targets.indices(edges["target"])
+        shape = len(sources), len(targets)
+        return cls(
+            context, source, target, matrix_of(rows, columns, edges["weight"].to_numpy(), shape)
+        )
+
+    @classmethod
+    def of_input(
+        cls, context: ArrayContext, edges: Edges[pa.Table], rows: Array, columns: Array
+    ) -> "ArrayTable":
+        """`rows` and `columns` are the indices of its ids."""
+        shape = len(context.indexes[edges.source]), len(context.indexes[edges.target])
+        weights = edges.rows["weight"].to_numpy()
+        matrix = matrix_of(rows, columns, weights, shape, edges.repeats)
+        if matrix.nnz < len(rows) and "time" in edges.rows.column_names:
+            times = edges.rows["time"].cast(pa.float64()).fill_null(-np.inf).to_numpy()
+            latest = times == matrix_of(rows, columns, times, shape)[rows, columns]
+            matrix = matrix_of(rows[latest], columns[latest], weights[latest], shape, edges.repeats)
+        return cls(context, edges.source, edges.target, matrix)
+
+    @property
+    def csr(self) -> Csr:
+        return csr_of(self.matrix)
+
+    @cached_property
+    def degrees(self) -> Array:
+        degrees: Array = np.diff(self.matrix.indptr)
+        return degrees
+
+    @cached_property
+    def row_sums(self) -> Array:
+        sums: Array = self.matrix @ np.ones(self.matrix.shape[1])
+        return sums
+
+    def rows(self) -> Array:
+        return np.repeat(np.arange(len(self.degrees), dtype=np.int32), self.degrees)
+
+    def weighted(self, weights: Any) -> "ArrayTable":
+        data = np.asarray(weights, np.float64)
+        if not data.ndim:
+            # One number for all edges takes no memory.
+            data = np.broadcast_to(data, self.matrix.nnz)
+        return self._from(data, self.matrix.indices, self.matrix.indptr)
+
+    def map(self, weight: Formula) -> "ArrayTable":
+        # `choose` works out both of its branches, even one that divides by zero.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.weighted(weight(_ArrayEdge(self)))
+
+    def where(self, condition: Formula) -> "ArrayTable":
+        matrix, kept = self.matrix, np.flatnonzero(condition(_ArrayEdge(self)))
+        return self._from(matrix.data[kept], matrix.indices[kept], kept.searchsorted(matrix.indptr))
+
+    def plus(self, other: "ArrayTable") -> "ArrayTable":
+        return ArrayTable(self.context, self.source, self.target, self.matrix + other.matrix)
+
+    def maximum(self, other: "ArrayTable") -> "ArrayTable":
+        return ArrayTable(self.context, self.source, self.target, self.matrix.maximum(other.matrix))
+
+    def overlaps(
+        self, rows: "ArrayTable", weight: Callable[[Edge, Any, Any, Any], Any]
+    ) -> "ArrayTable":
+        sums = np.zeros((3, self.matrix.nnz))
+        overlap_sums(self.csr, rows.csr, sums)
+        return self.map(lambda edge: weight(edge, *sums))
+
+    def frame(self) -> DataFrame:
+        ids = [self.context.indexes[space].ids for space in (self.source, self.target)]
+        value = (*ids, self.rows(), self.matrix.indices, np.ascontiguousarray(self.matrix.data))
+        over = spans(self.matrix.nnz, _EDGES_PER_BATCH)
+        return self.context.runner.frame(_edge_rows, value, over, _EDGES)
+
+    def _from(self, data: Array, indices: Array, indptr: Array) -> "ArrayTable":
+        parts = data, indices, indptr.astype(indices.dtype, copy=False)
+        matrix = sparse.csr_array(parts, shape=self.matrix.shape)
+        return ArrayTable(self.context, self.source, self.target, matrix)
+
+    def _transpose(self) -> "ArrayTable":
+        return ArrayTable(self.context, self.target, self.source, self.matrix.T.tocsr())
+
+    def _sums(self) -> "ArrayTable":
+        rows = np.flatnonzero(self.degrees).astype(np.int32)
+        matrix = matrix_of(rows, rows, self.row_sums[rows], (len(self.degrees),) * 2)
+        return ArrayTable(self.context, self.source, self.source, matrix)
+
+    def _summary(self) -> Summary:
+        weights = self.matrix.data
+        if not len(weights):
+            return Summary(0, 0.0, 0.0, 0.0)
+        return Summary(
+            len(weights), float(weights.sum()), float(weights.min()), float(weights.max())
+        )
+
+
+def _edge_rows(value: tuple[Any, ...], start: int, stop: int) -> pa.RecordBatch:
+    source_ids, target_ids, rows, columns, weights = value
+    ids = text_at(source_ids, rows[start:stop]), text_at(target_ids, columns[start:stop])
+    return pa.record_batch([*ids, pa.array(weights[start:stop])], schema=_EDGES)

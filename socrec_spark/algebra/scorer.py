@@ -1,0 +1,123 @@
+"""What a model tells a plan: how to score, and which scores to keep."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from socrec_spark.algebra.tables import Edge, Table, Vectors
+
+
+@dataclass(frozen=True)
+class Mix:
+    """Mass takes every one of these routes, and what arrives is added up."""
+
+    routes: tuple["Route", ...]
+
+
+Route = tuple[Table | Mix, ...]
+
+
+def tables_of(route: Route) -> Iterator[Table]:
+    for step in route:
+        if isinstance(step, Mix):
+            for branch in step.routes:
+                yield from tables_of(branch)
+        else:
+            yield step
+
+
+def backwards(route: Route) -> Route:
+    """The route whose mass from b to a equals this one's from a to b."""
+    return tuple(
+        Mix(tuple(map(backwards, step.routes))) if isinstance(step, Mix) else step.transposed
+        for step in reversed(route)
+    )
+
+
+def capped(
+    route: Route, max_degree: int | None, max_neighbours: int | None, unbiased: bool = True
+) -> Route:
+    """Approximate: after the first pass, mass stops at hubs or takes a sample of their edges."""
+
+    def cap(step: Table | Mix) -> Table | Mix:
+        if isinstance(step, Mix):
+            return Mix(tuple(tuple(map(cap, branch)) for branch in step.routes))
+        degrees = step.ones
+        if max_degree is not None:
+            step = step.where(lambda edge: edge.source_sum(degrees) <= max_degree)
+        if max_neighbours is not None:
+
+            def thinning(edge: Edge) -> Any:
+                return edge.clip(edge.source_sum(degrees) / max_neighbours, 1.0, math.inf)
+
+            step = step.where(lambda edge: edge.draw(0) * thinning(edge) < 1)
+            if unbiased:
+                step = step.map(lambda edge: edge.weight * thinning(edge))
+        return step
+
+    return (route[0], *map(cap, route[1:]))
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """score = mass moved along `walk` + factors' product and biases + `mean` + `prior`'s sums.
+
+    A walk has no negative weight, and ends in a table. With `jaccard`, its count c becomes
+    c / (the source's sum + the target's sum − c), the sums being those two tables'.
+    """
+
+    source: str
+    target: str
+    walk: Route = ()
+    jaccard: tuple[Table, Table] | None = None
+    factors: tuple[Vectors, Vectors] | None = None
+    mean: float = 0.0
+    prior: Table | None = None
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether targets that no mass reaches have a score of their own."""
+        return self.factors is not None or self.prior is not None
+
+    @property
+    def last_table(self) -> Table:
+        assert isinstance(self.walk[-1], Table)
+        return self.walk[-1]
+
+
+@dataclass(frozen=True)
+class Tier:
+    """A scorer that fills what earlier tiers left of a list, for the sources of `only`.
+
+    With `targets`, it lists only that table's sources.
+    """
+
+    name: str
+    scorer: Scorer
+    only: Table | None = None
+    targets: Table | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Whose lists to make, and what they may hold. Frames hold ids as text.
+
+    `sources` is a table's sources, or a frame of distinct `id`s, known or not. `excluded` has
+    source and target; `allowed` and `denied` have `id`.
+    """
+
+    sources: Table | DataFrame
+    top: int | None
+    above: float | None = None
+    hidden: Table | None = None
+    excluded: DataFrame | None = None
+    allowed: DataFrame | None = None
+    denied: DataFrame | None = None
+
+    def floor(self, scorer: Scorer) -> float:
+        """A walk never lists what it did not reach."""
+        lowest = float("-inf") if scorer.is_dense else 0.0
+        return lowest if self.above is None else max(lowest, self.above)

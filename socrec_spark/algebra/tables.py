@@ -1,0 +1,173 @@
+"""Weighted edge tables and factor vectors: what models are written in, whichever plan runs them.
+
+For example, each user's items with weights that sum to 1:
+
+    liked.map(lambda edge: edge.weight / edge.source_sum(liked))
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from pyspark.sql import DataFrame
+
+USER, ITEM = "user", "item"
+
+_PRIME = 2**31 - 1
+
+
+class Edge(ABC):
+    """Every edge of a table at once. Its values are NumPy arrays or Spark Columns."""
+
+    weight: Any
+    # `numpy` or `pyspark.sql.functions`: both have exp, floor, sqrt and the logarithms.
+    math: Any
+
+    @abstractmethod
+    def source_sum(self, table: Any) -> Any:
+        """The total weight that leaves this edge's source in `table`."""
+
+    @abstractmethod
+    def target_sum(self, table: Any) -> Any:
+        """The total weight that leaves this edge's target in `table`."""
+
+    @abstractmethod
+    def weight_in(self, table: Any) -> Any:
+        """The weight of the same pair in `table`, or 0."""
+
+    @abstractmethod
+    def choose(self, condition: Any, then: Any, otherwise: Any) -> Any: ...
+
+    @abstractmethod
+    def hashes(self) -> tuple[Any, Any]:
+        """The CRC-32 of the source's and the target's id."""
+
+    def clip(self, value: Any, low: float, high: float) -> Any:
+        return self.choose(value < low, low, self.choose(value > high, high, value))
+
+    def draw(self, seed: int) -> Any:
+        """A number in [0, 1) that depends on the two ids and the seed alone."""
+        source, target = self.hashes()
+        mixed = (source * 48271 + seed % _PRIME) % _PRIME
+        mixed = (mixed * mixed + target) % _PRIME
+        mixed = (mixed * mixed + source) % _PRIME
+        return mixed * mixed % _PRIME / _PRIME
+
+
+Formula = Callable[[Edge], Any]
+
+
+class Summary(NamedTuple):
+    size: int
+    total: float
+    least: float
+    most: float
+
+    @property
+    def mean(self) -> float:
+        return self.total / max(self.size, 1)
+
+
+class Table(ABC):
+    """At most one weighted edge for each pair of a source and a target. Zero is a weight too."""
+
+    source: str
+    target: str
+    # Known to equal its own transpose.
+    is_symmetric = False
+
+    @abstractmethod
+    def map(self, weight: Formula) -> Self: ...
+
+    @abstractmethod
+    def where(self, condition: Formula) -> Self: ...
+
+    @abstractmethod
+    def plus(self, other: Any) -> Self:
+        """The union of two tables of positive weights; where both have a pair, their sum."""
+
+    @abstractmethod
+    def maximum(self, other: Any) -> Self:
+        """The union of two tables of positive weights; where both have a pair, the larger."""
+
+    @abstractmethod
+    def overlaps(self, rows: Any, weight: Callable[[Edge, Any, Any, Any], Any]) -> Self:
+        """Weigh each edge by Σxy, Σx² and Σy² over the targets that its ends share in `rows`."""
+
+    @abstractmethod
+    def frame(self) -> DataFrame:
+        """source, target, weight, with ids as text."""
+
+    @abstractmethod
+    def _transpose(self) -> Self: ...
+
+    @abstractmethod
+    def _sums(self) -> Self: ...
+
+    @abstractmethod
+    def _summary(self) -> Summary: ...
+
+    def disjoint_union(self, other: Any) -> Self:
+        """As `plus`, for two tables that have no pair in common."""
+        return self.plus(other)
+
+    def materialised(self) -> Self:
+        """The same table, worked out once however often it is used."""
+        return self
+
+    @property
+    def transposed(self) -> Self:
+        # A table that held itself would wait for the garbage collector.
+        return self if self.is_symmetric else self._transposed
+
+    @cached_property
+    def _transposed(self) -> Self:
+        return self._transpose()
+
+    @cached_property
+    def sums(self) -> Self:
+        """An edge from each source to itself, weighing all that leaves it."""
+        return self._sums()
+
+    @cached_property
+    def summary(self) -> Summary:
+        return self._summary()
+
+    @cached_property
+    def ones(self) -> Self:
+        return self.map(lambda _: 1.0)
+
+    def times(self, factor: float) -> Self:
+        return self.map(lambda edge: edge.weight * factor)
+
+    def row_normalised(self, power: float = 1.0) -> Self:
+        """Each weight over its source's sum, raised to `power`."""
+        return self.map(lambda edge: edge.weight / edge.source_sum(self) ** power)
+
+    def from_sources_of(self, other: "Table") -> Self:
+        return self.where(lambda edge: edge.source_sum(other.ones) > 0)
+
+    def sample(self, count: int, seed: int) -> Self:
+        """The edges of about `count` sources."""
+        share = count / max(self.sums.summary.size, 1)
+        return self.from_sources_of(self.sums.where(lambda edge: edge.draw(seed) < share))
+
+
+class Vectors(ABC):
+    """Factors and a bias for the ids of one space."""
+
+    space: str
+    rank: int
+
+    @abstractmethod
+    def frame(self) -> DataFrame:
+        """id, factors, bias, with ids as text."""
+
+    @abstractmethod
+    def directions(self) -> Self:
+        """The factors at length 1, without biases, so that products are cosines."""
+
+    @abstractmethod
+    def replacing(self, rows: Any, others: Any) -> Self:
+        """These vectors, but those of `others` for the sources of the table `rows`."""

@@ -1,1 +1,0 @@
-"""Weighted tables, scoring and the alternating loop, under both plans."""

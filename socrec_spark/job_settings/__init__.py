@@ -1,0 +1,1 @@
+"""What each job and estimator takes, checked without Spark."""

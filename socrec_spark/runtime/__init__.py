@@ -1,0 +1,1 @@
+"""Scoring a fitted model's arrays. Nothing here imports pyspark."""

@@ -1,1 +1,0 @@
-"""Comparing and tuning models."""

@@ -1,0 +1,1 @@
+"""Everything that needs a SparkSession: collecting, the join plan, serving, estimators."""

@@ -1,0 +1,1 @@
+"""The shape of the social graph, on GraphFrames."""

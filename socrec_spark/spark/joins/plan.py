@@ -1,0 +1,136 @@
+"""The plan itself."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import reduce
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from socrec_spark.algebra.als import Problem
+from socrec_spark.algebra.plan import Edges, Plan
+from socrec_spark.algebra.scorer import Scorer, Selection, Tier
+from socrec_spark.algebra.tables import ITEM, USER, Table
+from socrec_spark.data.cleaning import id_bytes
+from socrec_spark.data.repeats import merged
+from socrec_spark.recorder import Recorder
+from socrec_spark.settings.engine import EngineSettings
+from socrec_spark.spark.joins.ranking import JoinLists, Ranking
+from socrec_spark.spark.joins.sides import JoinSides
+from socrec_spark.spark.joins.tables import JoinTable
+from socrec_spark.spark.joins.vectors import JoinVectors
+from socrec_spark.spark.memory import InputSize
+from socrec_spark.spark.work_folder import Returned, WorkFolder
+
+# Opens the broadcast plan on some inputs, if it has room for them.
+InArrays = Callable[[Mapping[str, Edges[DataFrame]], InputSize], Plan | None]
+
+
+class JoinPlan(Plan):
+    name = "join"
+
+    def __init__(
+        self,
+        inputs: Mapping[str, Edges[DataFrame]],
+        spark: SparkSession,
+        settings: EngineSettings,
+        recorder: Recorder,
+        in_arrays: InArrays | None = None,
+    ) -> None:
+        self._in_arrays = in_arrays
+        self._work_folder = WorkFolder(spark, settings.work_dir)
+        self._ranking = Ranking(self, self._work_folder)
+        self._everyone: dict[str, JoinTable] = {}
+        tables: dict[str, Table] = {
+            name: JoinTable(
+                self._work_folder, edges.source, edges.target, merged(edges.rows, edges.repeats)
+            ).materialised()
+            for name, edges in inputs.items()
+        }
+        super().__init__(tables, settings, recorder)
+
+    def table(self, frame: DataFrame, source: str, target: str) -> JoinTable:
+        for end, space in (("source", source), ("target", target)):
+            frame = frame.join(self.everyone(space).frame().select(end), end, "semi")
+        return JoinTable(self._work_folder, source, target, merged(frame, "max"))
+
+    def vectors(self, frame: DataFrame, space: str, rank: int) -> JoinVectors:
+        rows = (
+            self.everyone(space)
+            .frame()
+            .selectExpr("source id")
+            .join(frame, "id", "left")
+            .selectExpr(
+                "id",
+                f"coalesce(factors, array_repeat(0f, {rank})) factors",
+                "coalesce(bias, 0f) bias",
+            )
+        )
+        return JoinVectors(space, rank, self._work_folder.save(rows))
+
+    def everyone(self, space: str) -> JoinTable:
+        if space not in self._everyone:
+            ends = [
+                end.sums.frame().select("source")
+                for table in self.inputs.values()
+                for end in (table, table.transposed)
+                if end.source == space
+            ]
+            ids = reduce(lambda a, b: a.union(b), ends).toDF("id")
+            if len(ends) > 1:
+                ids = self._work_folder.save(ids.distinct())
+            loops = ids.selectExpr("id source", "id target", "1d weight")
+            self._everyone[space] = JoinTable(
+                self._work_folder, space, space, loops, is_materialised=True
+            )
+        return self._everyone[space]
+
+    def column(self, table: JoinTable) -> JoinVectors:
+        rows = table.sums.frame().selectExpr("source id", "array(float(weight)) factors", "0f bias")
+        return self.vectors(rows, table.source, 1)
+
+    def from_alone(
+        self, tables: Sequence[Table], derive: Callable[..., Table], links_per_user: int
+    ) -> Table:
+        if self._in_arrays is None:
+            return derive(self, *tables)
+        inputs = {
+            str(number): Edges(table.source, table.target, table.frame())
+            for number, table in enumerate(tables)
+        }
+        rows = reduce(DataFrame.union, (table.frame() for table in tables))
+        edges, text = rows.agg(F.count("*"), id_bytes()).collect()[0]
+        plan = self._in_arrays(inputs, InputSize(edges, text, links_per_user=links_per_user))
+        self.recorder.note("plan", pfnf=(plan or self).name)
+        if plan is None:
+            return derive(self, *tables)
+        with closing(plan):
+            derived = derive(plan, *plan.inputs.values())
+            return JoinTable(
+                self._work_folder, derived.source, derived.target, derived.frame()
+            ).materialised()
+
+    def sides(self, problem: Problem) -> JoinSides:
+        return JoinSides(
+            self._work_folder, problem, {side: self.everyone(side) for side in (USER, ITEM)}
+        )
+
+    def close(self, returned: Returned | None = None) -> None:
+        if returned:
+            self._work_folder.close(returned)
+
+    def _lists(
+        self, first: Tier, later: Iterable[Tier], selection: Selection, length: int
+    ) -> JoinLists:
+        return self._ranking.lists(first, later, selection)
+
+    def _positions(self, scorer: Scorer, pairs: JoinTable, hidden: JoinTable) -> JoinTable:
+        return self._saved(scorer, self._ranking.positions(scorer, pairs, hidden))
+
+    def _scores(self, scorer: Scorer, pairs: JoinTable) -> JoinTable:
+        return self._saved(scorer, self._ranking.scores(scorer, pairs))
+
+    def _saved(self, scorer: Scorer, edges: DataFrame) -> JoinTable:
+        return JoinTable(
+            self._work_folder, scorer.source, scorer.target, edges, is_materialised=True
+        )

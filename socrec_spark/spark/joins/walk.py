@@ -1,0 +1,69 @@
+"""The walk as joins: each pass joins the mass to a table, and adds up what arrives.
+
+For PFNF the two passes are the self-join of the friendships.
+"""
+
+from functools import reduce
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from socrec_spark.algebra.scorer import Mix, Route, Scorer
+from socrec_spark.algebra.tables import Table
+from socrec_spark.compat import context_of
+
+_PARTITIONS_PER_SLOT = 8
+_MOST_EDGES_TO_COPY = 1_000_000
+_EDGES_PER_PART = 1000
+
+
+def walk_scores(scorer: Scorer, sources: DataFrame) -> DataFrame:
+    """source, target, score, for every target that mass from `sources` reaches."""
+    start = sources.select("source", F.col("source").alias("node"), F.lit(1.0).alias("mass"))
+    scores = _move(start, scorer.walk).toDF("source", "target", "score")
+    if scorer.jaccard is None:
+        return scores
+    source_degrees, target_degrees = (
+        table.sums.frame().select("source", "weight").toDF(end, f"{end}_degree")
+        for table, end in zip(scorer.jaccard, ("source", "target"), strict=True)
+    )
+    either = F.col("source_degree") + F.col("target_degree") - F.col("score")
+    return (
+        scores.join(source_degrees, "source", "inner")
+        .join(target_degrees, "target", "inner")
+        .select("source", "target", (F.col("score") / either).alias("score"))
+    )
+
+
+def _move(mass: DataFrame, route: Route) -> DataFrame:
+    for step in route:
+        if isinstance(step, Mix):
+            arrivals = reduce(lambda a, b: a.union(b), (_move(mass, way) for way in step.routes))
+        else:
+            moved = (F.col("mass") * F.col("weight")).alias("mass")
+            arrivals = _with_edges(mass, step).select("source", F.col("next").alias("node"), moved)
+        mass = arrivals.groupBy("source", "node").agg(F.sum("mass").alias("mass"))
+    return mass
+
+
+def _with_edges(mass: DataFrame, table: Table) -> DataFrame:
+    """`mass` joined on node to the edges (node, next, weight), spread evenly over tasks.
+
+    Spark sizes tasks by the rows that go in, and cannot foresee how this join multiplies them.
+    """
+    tasks = _PARTITIONS_PER_SLOT * context_of(mass.sparkSession).defaultParallelism
+    edges = table.materialised().frame().toDF("node", "next", "weight")
+    if table.summary.size <= _MOST_EDGES_TO_COPY:
+        return mass.repartition(tasks, "source").join(F.broadcast(edges), "node", "inner")
+    # A hub's edges are cut into parts, and its mass goes to each of them.
+    parts = table.ones.sums.frame().selectExpr(
+        "source node", f"ceil(weight / {_EDGES_PER_PART}) parts"
+    )
+    edges = edges.join(parts, "node", "inner").withColumn(
+        "part", F.expr("pmod(xxhash64(next), parts)")
+    )
+    mass = mass.join(parts, "node", "inner").withColumn(
+        "part", F.expr("explode(sequence(0, parts - 1))")
+    )
+    mass, edges = (side.drop("parts").repartition(tasks, "node", "part") for side in (mass, edges))
+    return mass.join(edges, ["node", "part"], "inner")

@@ -1,0 +1,100 @@
+"""Choosing a plan from the inputs' sizes and the memory at hand."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from socrec_spark.algebra.arrays.plan import ArrayPlan
+from socrec_spark.algebra.plan import Edges, Plan
+from socrec_spark.algebra.tables import ITEM, USER
+from socrec_spark.compat import context_of, is_local, to_arrow
+from socrec_spark.data.repeats import merged
+from socrec_spark.errors import LimitError
+from socrec_spark.recorder import Recorder
+from socrec_spark.settings.engine import EngineSettings
+from socrec_spark.spark.joins.plan import JoinPlan
+from socrec_spark.spark.memory import InputSize, Need, Room
+from socrec_spark.spark.runners import Tasks, Threads
+from socrec_spark.spark.work_folder import WorkFolder
+
+Inputs = Mapping[str, Edges[DataFrame]]
+
+
+def open_plan(
+    spark: SparkSession,
+    inputs: Inputs,
+    size: InputSize,
+    settings: EngineSettings,
+    recorder: Recorder,
+) -> Plan:
+    if settings.plan == "join":
+        recorder.note("plan", name="join", why="it was asked for", runs_on="executors")
+        return JoinPlan(inputs, spark, settings, recorder)
+    room = Room(spark)
+    on_threads = settings.local_threads and is_local(spark)
+
+    def in_arrays(inputs: Inputs, size: InputSize) -> tuple[ArrayPlan | None, list[Need]]:
+        """The broadcast plan and what it needs, or None and the needs that are not met."""
+        # The edges alone say whether it is safe to collect them, the cheapest way to count ids.
+        if unmet := _unmet(room.needs(size)[0]):
+            return None, unmet
+        slots = context_of(spark).defaultParallelism
+        runner = Threads(slots, spark) if on_threads else _tasks(spark, settings.work_dir)
+        plan = ArrayPlan(_collected(inputs), runner, settings, recorder)
+        pa.default_memory_pool().release_unused()
+        counted = size._replace(users=plan.size_of(USER), items=plan.size_of(ITEM))
+        needs, slices = room.needs(counted)
+        plan.take_in_slices(settings.slices or slices)
+        return (None, unmet) if (unmet := _unmet(needs)) else (plan, needs)
+
+    plan, needs = in_arrays(inputs, size)
+    if plan is None and (fewer := _without_repeats(inputs, size)):
+        plan, needs = in_arrays(*fewer)
+    if plan is not None:
+        why = "; ".join(map(str, needs))
+        runs_on = "driver threads" if on_threads else "executors"
+        recorder.note("plan", name=plan.name, why=why, runs_on=runs_on, slices=plan.slices)
+        return plan
+    why = "; ".join(f"{need} (raise {need.remedy})" for need in needs)
+    if settings.plan == "broadcast":
+        raise LimitError(f"plan=broadcast does not fit: {why}. Or use --plan join")
+    recorder.note("plan", name="join", why=why, runs_on="executors")
+    return JoinPlan(inputs, spark, settings, recorder, lambda *part: in_arrays(*part)[0])
+
+
+def _tasks(spark: SparkSession, work_dir: str | None) -> Tasks:
+    if work_dir is None and not is_local(spark):
+        return Tasks(spark)
+    folder = WorkFolder(spark, work_dir).plain_folder()
+    return Tasks(spark, folder.local_path if folder else None)
+
+
+def _collected(inputs: Inputs) -> dict[str, Edges[pa.Table]]:
+    """With their repeats, which the driver merges several times as fast as a shuffle."""
+    return {
+        name: Edges(edges.source, edges.target, to_arrow(edges.rows), edges.repeats)
+        for name, edges in inputs.items()
+    }
+
+
+def _without_repeats(inputs: Inputs, size: InputSize) -> tuple[Inputs, InputSize] | None:
+    """An event log may be many times longer than its pairs, which may then fit after all."""
+    logs = {name: edges for name, edges in inputs.items() if edges.repeats == "sum"}
+    repeated = 0
+    for edges in logs.values():
+        pairs = F.approx_count_distinct(F.xxhash64("source", "target"), rsd=0.02)
+        repeated += edges.rows.agg(F.count("*") - pairs).collect()[0][0]
+    if repeated <= size.edges / 10:
+        return None
+    fewer = {name: replace(edges, rows=merged(edges.rows, "sum")) for name, edges in logs.items()}
+    left = size.edges - repeated
+    return {**inputs, **fewer}, size._replace(
+        edges=left, key_bytes=size.key_bytes * left // size.edges
+    )
+
+
+def _unmet(needs: list[Need]) -> list[Need]:
+    return [need for need in needs if need.needs > need.has]
