@@ -18,14 +18,13 @@ from socrec_spark import schema
 from socrec_spark.algebra.scorer import Selection
 from socrec_spark.app.session import start_session
 from socrec_spark.data.reading import read_table
-from socrec_spark.data.splits import splits
 from socrec_spark.evaluation.holdout import Holdout
-from socrec_spark.graph.network import Social
-from socrec_spark.graph.pfnf import Links
-from socrec_spark.models.diffusion import diffusion_scorer
+from socrec_spark.evaluation.splits import splits
+from socrec_spark.graph.pfnf import link_scores
+from socrec_spark.graph.social import Social
+from socrec_spark.job_settings.models import ModelOptions
 from socrec_spark.models.fitted import fit
 from socrec_spark.recorder import Recorder
-from socrec_spark.settings.model import Parameters
 from socrec_spark.settings.splits import SplitSettings
 
 CAPS = [{}, *({cap: size} for cap in ("max_degree", "max_neighbours") for size in (300, 50))]
@@ -57,12 +56,12 @@ def capped(held, name):
     """The processor time that each approximation saves, and the accuracy that it costs."""
     network, exact = held.network, None
     for cap in CAPS:
-        settings = Parameters.parse(cap).for_model("md")
+        settings = ModelOptions.parse(cap).for_model("md")
         started = time.process_time()
-        links = Links(network.social, settings.link_rule).table("score").ones
+        links = link_scores(network.social, settings.link_rule).ones
         between = time.process_time()
         network.plan.best(
-            diffusion_scorer(network, settings), Selection(network.liked, 20, hidden=network.seen)
+            fit(network, settings).scorer, Selection(network.liked, 20, hidden=network.seen)
         ).table("rank")
         seconds = between - started, time.process_time() - between
         exact = exact or (links, seconds)
@@ -74,7 +73,7 @@ def capped(held, name):
         }
         row(
             f"{name}, {cap or 'exact'}",
-            facts | measured(held, Parameters.parse(cap), ["md"], "ndcg", "1+"),
+            facts | measured(held, ModelOptions.parse(cap), ["md"], "ndcg", "1+"),
         )
 
 
@@ -85,7 +84,12 @@ def three_way(ratings, friends, settings):
         inner = next(splits(outer.test, halves, 0, "halves"))
         social = {"social": friends}
         with Holdout(
-            outer.train, inner.test, social, settings, Recorder(), exclude=inner.train
+            outer.train,
+            inner.test,
+            social,
+            [settings.for_model("auto")],
+            Recorder(),
+            exclude=inner.train,
         ) as held:
             draws.append(measured(held, settings, ["auto alone", "auto"], "ndcg", top=10))
     means = {model: statistics.fmean(draw[model] for draw in draws) for model in draws[0]}
@@ -104,10 +108,17 @@ def main() -> None:
         ratings, friends = (
             read_table(spark, str(path), contract).cache() for path, contract in contracts
         )
-        settings, user = Parameters.parse({"values": data.values}), F.col("user").cast("long")
+        settings, user = ModelOptions.parse({"values": data.values}), F.col("user").cast("long")
 
         def holdout(train, test, users=None, settings=settings, friends=friends):
-            return Holdout(train, test, {"social": friends}, settings, Recorder(), users=users)
+            return Holdout(
+                train,
+                test,
+                {"social": friends},
+                [settings.for_model("auto")],
+                Recorder(),
+                users=users,
+            )
 
         is_test = F.crc32(F.concat_ws(":", "user", "item")) % 5 == 0
         train, test = ratings.where(~is_test), ratings.where(is_test)
@@ -122,11 +133,11 @@ def main() -> None:
             row(f"{name}, NDCG@20 of known users", measured(held, settings, names, "ndcg", "1+"))
             if name == "epinions":
                 capped(held, name)
-        alike = Parameters.parse({"values": data.values, **SAME_WORK})
+        alike = ModelOptions.parse({"values": data.values, **SAME_WORK})
         with holdout(train, test.where(is_scored), settings=alike) as held:
             found = measured(held, alike, ["auto"], "ndcg", "1+")
             row(f"{name}, NDCG@20 of known users, with every rating", found)
-        public = Parameters.parse({"values": data.values, "min_friends": 1})
+        public = ModelOptions.parse({"values": data.values, "min_friends": 1})
         people = friends.select("user").union(friends.select("friend"))
         with holdout(
             ratings.where(user % 5 != 0), ratings.where((user % 5 == 0) & is_scored), people

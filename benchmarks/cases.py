@@ -160,16 +160,16 @@ def _universal_item(data):
 def _ranking_score(data):
     from socrec_spark.evaluation.holdout import Holdout
     from socrec_spark.models.fitted import fit
+    from socrec_spark.models.registry import parameters_of
     from socrec_spark.recorder import Recorder
-    from socrec_spark.settings.model import Parameters
 
     ratings, _ = _frames(data)
     is_test = "pmod(xxhash64(user, item), 5) = 0"
-    settings = Parameters.parse({"values": data.values, **SAME_WORK}).for_model("md")
+    settings = parameters_of("md", {"values": data.values, **SAME_WORK})
 
     def work():
         holdout = Holdout(
-            ratings.where(f"NOT {is_test}"), ratings.where(is_test), {}, settings, Recorder()
+            ratings.where(f"NOT {is_test}"), ratings.where(is_test), {}, [settings], Recorder()
         )
         holdout.score({"md": fit(holdout.network, settings)}, ["ranking_score"], TOP)
 

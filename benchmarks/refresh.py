@@ -25,9 +25,9 @@ from socrec_spark.app.jobs import refresh
 from socrec_spark.app.session import start_session
 from socrec_spark.data.generate import generate
 from socrec_spark.job_settings.refresh import RefreshJob
+from socrec_spark.models.registry import parameters_of
 from socrec_spark.recorder import Recorder, log
 from socrec_spark.settings.generate import GenerateSettings
-from socrec_spark.settings.model import Parameters
 from socrec_spark.spark import training
 
 TOP = 20
@@ -94,7 +94,7 @@ def time_per_sweep(folder: Path, plan: str) -> None:
     spark, clock = start_session("sweeps"), SweepClock()
     events, friends = generate(spark, GenerateSettings())
     given = {"rank": 16, "max_iter": SWEEPS, "tol": 0, "local_threads": False}
-    settings = Parameters.parse(given | {"plan": plan, "work_dir": str(folder)}).for_model("eisr")
+    settings = parameters_of("eisr", given | {"plan": plan, "work_dir": str(folder)})
     log.setLevel(logging.DEBUG)
     log.addHandler(clock)
     training.train(events, {"social": friends}, settings, Recorder())

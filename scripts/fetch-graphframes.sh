@@ -6,7 +6,7 @@ set -euo pipefail
 root="$(cd "$(dirname "$0")/.." && pwd)"
 repository="${MAVEN_REPOSITORY:-$HOME/.m2/repository}"
 coordinates="$("${PYTHON:-$root/.venv/bin/python}" -c \
-    'from socrec_spark.spark.analytics.graphframes import offline_coordinates; print(*offline_coordinates())')"
+    'from socrec_spark.spark.analytics.jars import offline_coordinates; print(*offline_coordinates())')"
 
 jars=()
 for coordinate in $coordinates; do

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from socrec_spark.errors import InputError, LimitError, SettingsError, SocrecError
 
 if TYPE_CHECKING:
+    from socrec_spark.runtime.online import OnlineModel
     from socrec_spark.spark.analytics.graphframes import network_graphframe
     from socrec_spark.spark.estimators import (
         EISR,
@@ -20,13 +21,15 @@ if TYPE_CHECKING:
 
 _ESTIMATORS = ("EISR", "MD", "PFNF", "SMD", "EISRRank", "Recommender", "RecommenderModel")
 _HOMES = dict.fromkeys(_ESTIMATORS, "spark.estimators") | {
+    "OnlineModel": "runtime.online",
     "read_current": "storage.runs",
     "network_graphframe": "spark.analytics.graphframes",
 }
 
 __all__ = [
-    "EISR", "MD", "PFNF", "SMD", "EISRRank", "InputError", "LimitError", "Recommender",
-    "RecommenderModel", "SettingsError", "SocrecError", "network_graphframe", "read_current",
+    "EISR", "MD", "PFNF", "SMD", "EISRRank", "InputError", "LimitError", "OnlineModel",
+    "Recommender", "RecommenderModel", "SettingsError", "SocrecError", "network_graphframe",
+    "read_current",
 ]  # fmt: skip
 
 

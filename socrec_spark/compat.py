@@ -65,15 +65,6 @@ def is_local(spark: SparkSession) -> bool:
     return is_local_master(str(context_of(spark).master))
 
 
-def oldest_java(spark_version: tuple[int, ...]) -> int:
-    return 17 if spark_version >= (4, 0) else 11
-
-
-def newest_java(spark_version: tuple[int, ...]) -> int | None:
-    """The newest Java that this Spark runs on, where we know it."""
-    return {(3, 5): 17, (4, 0): 21, (4, 1): 21}.get((spark_version[0], spark_version[1]))
-
-
 def running_gateway() -> Any:
     """PySpark's connection to a JVM, if it has one."""
     return SparkContext._gateway

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import psutil
 
-from socrec_spark.compat import newest_java, oldest_java
 from socrec_spark.errors import SocrecError
 
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -31,6 +30,15 @@ def usable_memory() -> int:
     """Bytes of memory, or a container's or batch scheduler's limit if that is less."""
     limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]
     return min([psutil.virtual_memory().total, *(int(text) for text in limits if text.isdigit())])
+
+
+def oldest_java(spark_version: tuple[int, ...]) -> int:
+    return 17 if spark_version >= (4, 0) else 11
+
+
+def newest_java(spark_version: tuple[int, ...]) -> int | None:
+    """The newest Java that this Spark runs on, where we know it."""
+    return {(3, 5): 17, (4, 0): 21, (4, 1): 21}.get((spark_version[0], spark_version[1]))
 
 
 def check_java(spark_version: tuple[int, ...]) -> str:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 log = logging.getLogger("socrec")
@@ -22,6 +23,15 @@ class Recorder:
 
     def note(self, section: str, **facts: Any) -> None:
         self.report.setdefault(section, {}).update(facts)
+
+    def add(self, report: dict[str, Any]) -> None:
+        """Take over what another recorder counted and noted."""
+        for section, facts in deepcopy(report).items():
+            if section == "counts":
+                for table, counts in facts.items():
+                    self.count(table, **counts)
+            else:
+                self.note(section, **facts)
 
     @contextmanager
     def as_one_phase(self, name: str) -> Iterator[None]:

@@ -1,6 +1,11 @@
 """The columns of every input table."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+# How the rows of one pair merge.
+# Where rows have a `time`, only a pair's latest rows count, and one without a time is the oldest.
+Repeats = Literal["max", "sum", "mean"]
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,18 @@
 import numpy as np
 
 from socrec_spark.algebra.arrays.plan import ArrayPlan
+from socrec_spark.algebra.arrays.runners import Threads
 from socrec_spark.algebra.arrays.tables import ArrayTable
 from socrec_spark.algebra.arrays.vectors import ArrayVectors
 from socrec_spark.algebra.plan import Edges
 from socrec_spark.algebra.tables import ITEM, USER
-from socrec_spark.graph.network import Network, Social, oriented
+from socrec_spark.graph.network import Network
+from socrec_spark.graph.social import Social, oriented
+from socrec_spark.models.fitted import fit
+from socrec_spark.models.registry import MODELS, models_with, parameters_of
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.model import Parameters
 from socrec_spark.spark.assembly import network_of
-from socrec_spark.spark.runners import Threads
 from tests.oracles import arrow_edges
 
 ENGINES = {
@@ -24,7 +27,21 @@ AS_IN_THE_PAPERS = {"min_rating": 0, "direction": "either"}
 
 
 def model(name, **parameters):
-    return Parameters.parse(parameters).for_model(name)
+    return parameters_of(name, parameters)
+
+
+def own(name, parameters):
+    """Those of `parameters` that this model has."""
+    return {key: value for key, value in parameters.items() if name in models_with(key)}
+
+
+def fit_factors(network, parameters):
+    """The family's solver alone, without the checks on the data that come before a fit."""
+    return MODELS[parameters.model].unfitted(network, parameters).solved(network)
+
+
+def scorer_of(network, name, **parameters):
+    return fit(network, model(name, **parameters)).scorer
 
 
 def in_arrays(world, direction="either", **parameters):
@@ -32,15 +49,15 @@ def in_arrays(world, direction="either", **parameters):
         name: Edges(USER, USER, arrow_edges(world.social_rows(name))) for name in world.social
     }
     inputs["ratings"] = Edges(USER, ITEM, arrow_edges(world.interaction_rows()))
-    plan = ArrayPlan(inputs, Threads(2), Parameters.parse(parameters), Recorder())
-    plan.take_in_slices(parameters.get("slices", 1))
+    plan = ArrayPlan.of(inputs, Threads(2), Parameters.parse(parameters), Recorder())
+    plan.context.slices = parameters.get("slices", 1)
     relationships = {name: oriented(plan.inputs[name], direction) for name in world.social}
     return Network(plan.inputs["ratings"], "rating", Social(plan, relationships))
 
 
 def in_spark(spark, world, engine, partitions=2, order=0, **parameters):
     settings = Parameters.parse(AS_IN_THE_PAPERS | ENGINES[engine] | parameters)
-    return network_of(*world.frames(spark, partitions, order), settings, Recorder())
+    return network_of(*world.frames(spark, partitions, order), [settings], Recorder())
 
 
 def dense(world, table):

@@ -1,43 +1,72 @@
-"""Each layer imports only those before it."""
+"""Each layer imports only those before it, and no module imports itself by way of others."""
 
 import ast
+import graphlib
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import socrec_spark
+from socrec_spark.models.registry import MODELS
 
 PACKAGE = Path(socrec_spark.__file__).parent
 LAYERS = [
     *("errors", "schema", "secrets", "settings", "compat", "machine", "recorder", "kernels"),
-    *("runtime", "storage", "data", "algebra", "graph", "metrics", "models", "job_settings"),
-    *("spark", "evaluation", "refresh"),
+    *("scoring", "algebra", "graph", "metrics", "models", "job_settings", "storage"),
+    *("runtime", "data", "spark", "evaluation", "refresh"),
     *("reports", "reproduction", "app", "__main__"),
 ]
+# By dotted name within the package.
+MODULES = {
+    ".".join(file.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        file.read_text()
+    )
+    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}
+}
 
 
-def imports(file):
-    for node in ast.walk(ast.parse(file.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def nodes(module, kind):
+    return (node for node in ast.walk(MODULES[module]) if isinstance(node, kind))
+
+
+def imports(module):
+    """Ours, wherever in the file they stand."""
+    for node in nodes(module, ast.ImportFrom):
+        for alias in node.names:
+            name = f"{node.module}.{alias.name}".removeprefix("socrec_spark.")
+            if node.module.startswith("socrec_spark."):
+                yield name if name in MODULES else name.rpartition(".")[0]
 
 
 def test_no_layer_imports_a_later_one():
-    wrong = []
-    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
-        layer = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for name in imports(file):
-            root, _, rest = name.partition(".")
-            if (
-                root == "socrec_spark"
-                and rest
-                and LAYERS.index(rest.partition(".")[0]) > LAYERS.index(layer)
-            ):
-                wrong.append((str(file), name))
-            if root == "pyspark" and layer in ("settings", "kernels"):
-                wrong.append((str(file), name))
+    def layer(module):
+        return LAYERS.index(module.partition(".")[0])
+
+    assert not [
+        (one, other) for one in MODULES for other in imports(one) if layer(other) > layer(one)
+    ]
+
+
+def test_there_is_no_import_cycle():
+    order = graphlib.TopologicalSorter({module: set(imports(module)) for module in MODULES})
+    assert set(order.static_order()) == MODULES.keys()
+
+
+def test_no_name_stands_for_two_classes():
+    names = Counter(node.name for module in MODULES for node in nodes(module, ast.ClassDef))
+    assert not [name for name, count in names.items() if count > 1]
+
+
+def test_only_a_family_itself_tests_for_its_names():
+    wrong = [
+        (module, ast.unparse(test))
+        for module in MODULES
+        for test in nodes(module, ast.Compare)
+        for word in ast.walk(test)
+        if isinstance(word, ast.Constant) and word.value in MODELS
+        if "model" in ast.unparse(test.left) and not MODELS[word.value].__module__.endswith(module)
+    ]
     assert not wrong
 
 

@@ -8,10 +8,10 @@ from pyspark.sql import functions as F
 from socrec_spark import PFNF, Recommender, schema
 from socrec_spark.data.reading import read_table
 from socrec_spark.evaluation.holdout import Holdout
-from socrec_spark.graph.pfnf import tastes
+from socrec_spark.graph.taste import tastes
 from socrec_spark.models.fitted import fit
+from socrec_spark.models.registry import parameters_of
 from socrec_spark.recorder import Recorder
-from socrec_spark.settings.model import Parameters
 from socrec_spark.spark.assembly import network_of
 from tests.plans import AS_IN_THE_PAPERS
 
@@ -68,9 +68,9 @@ def read(spark, real_data):
     return tables
 
 
-def parameters(name, **more):
-    return Parameters.parse(
-        {"values": "count" if name == "lastfm" else "rating", **AS_IN_THE_PAPERS, **more}
+def parameters(name, model="md", **more):
+    return parameters_of(
+        model, {"values": "count" if name == "lastfm" else "rating", **AS_IN_THE_PAPERS, **more}
     )
 
 
@@ -79,7 +79,11 @@ def holdout(read, name, plan, tenth=False):
     is_test = F.crc32(F.concat_ws(":", "user", "item")) % 5 == 0
     test = ratings.where(is_test & (F.col("user").endswith("0") | F.lit(not tenth)))
     return Holdout(
-        ratings.where(~is_test), test, {"social": friends}, parameters(name, plan=plan), Recorder()
+        ratings.where(~is_test),
+        test,
+        {"social": friends},
+        [parameters(name, plan=plan)],
+        Recorder(),
     )
 
 
@@ -118,9 +122,10 @@ def test_the_best_three_of_lastfm_user_2(read, plan):
 @pytest.mark.parametrize("plan", [case("broadcast"), case("join", mark="slow")])
 @pytest.mark.parametrize(("name", "pairs"), [("lastfm", 19_113), ("filmtrust", 384_301)])
 def test_taste_pairs(read, name, pairs, plan):
-    settings = parameters(name, plan=plan)
+    settings = parameters(name, "smd2", plan=plan)
+    network = network_of(read(name)[0], {}, [settings], Recorder())
     assert (
-        tastes(network_of(read(name)[0], {}, settings, Recorder()), settings).summary.size
+        tastes(network, settings.taste_threshold, settings.taste_top, settings.caps).summary.size
         == 2 * pairs
     )
 
@@ -138,7 +143,7 @@ def test_taste_pairs(read, name, pairs, plan):
 def test_ranking_scores(read, name, plan):
     users, pairs, expected = RANKING_SCORES[name]
     with holdout(read, name, plan, tenth=name == "epinions") as held:
-        models = {model: fit(held.network, parameters(name).for_model(model)) for model in WALKS}
+        models = {model: fit(held.network, parameters(name, model)) for model in WALKS}
         found = [
             metrics["ranking_score"]["all"]
             for metrics in held.score(models, ["ranking_score"]).values()
@@ -153,9 +158,7 @@ def test_ranking_scores(read, name, plan):
 )
 def test_eisr_beats_biases_alone(read, name):
     with holdout(read, name, "auto") as held:
-        models = {
-            one: fit(held.network, parameters(name).for_model(one)) for one in ("bias", "eisr")
-        }
+        models = {one: fit(held.network, parameters(name, one)) for one in ("bias", "eisr")}
         bias, eisr = (of["rmse"]["all"].value for of in held.score(models, ["rmse"]).values())
     # Zero factors would give the figure of our own biases, up to rounding.
     assert eisr < min(BIASES_ONLY_RMSE[name], bias - 5e-4)

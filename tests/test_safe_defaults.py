@@ -13,6 +13,7 @@ from socrec_spark.recorder import Recorder
 from socrec_spark.settings.model import Parameters
 from socrec_spark.settings.sources import Source
 from tests.oracles import from_rows
+from tests.plans import model
 
 pytestmark = pytest.mark.slow
 
@@ -97,9 +98,11 @@ def test_new_users_gain_from_their_friends(lastfm):
     plays, friends = lastfm
     is_new, settings = F.col("user").cast("long") % 5 == 0, Parameters(values="count")
     with Holdout(
-        plays.where(~is_new), plays.where(is_new), {"social": friends}, settings, Recorder()
+        plays.where(~is_new), plays.where(is_new), {"social": friends}, [settings], Recorder()
     ) as held:
-        models = {name: fit(held.network, settings.for_model(name)) for name in ("popular", "auto")}
+        models = {
+            name: fit(held.network, model(name, values="count")) for name in ("popular", "auto")
+        }
         found = {name: of["ndcg"]["all"].value for name, of in held.score(models, ["ndcg"]).items()}
     assert found["auto"] >= 1.6 * found["popular"]
 

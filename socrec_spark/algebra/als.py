@@ -1,15 +1,21 @@
-"""The alternating loop: users' step, items' step, until the objective stops falling."""
+"""Alternating least squares: users' step, items' step, until the objective stops falling.
+
+`models.factorisation` has the objective, and `kernels.rows` the update of one row.
+"""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from socrec_spark.algebra.tables import ITEM, USER, Table, Vectors
 from socrec_spark.errors import NotFiniteError
-from socrec_spark.kernels.arrays import Array
-from socrec_spark.kernels.solving import HalfStep, Totals
+from socrec_spark.kernels.loss import HalfStep
 from socrec_spark.recorder import Recorder
+
+if TYPE_CHECKING:
+    from socrec_spark.kernels.arrays import Array
+    from socrec_spark.kernels.solving import Totals
 
 State = TypeVar("State")
 
@@ -36,11 +42,11 @@ class Sides(ABC, Generic[State]):
     """Where a plan keeps the two sides. A state is one side's vectors."""
 
     @abstractmethod
-    def begin(self) -> tuple[dict[str, State], Totals]:
+    def begin(self) -> tuple[dict[str, State], "Totals"]:
         """Both sides' first states, and the items' totals."""
 
     @abstractmethod
-    def solve(self, side: str, own: State, other: State, gram: Array) -> tuple[State, Totals]:
+    def solve(self, side: str, own: State, other: State, gram: "Array") -> tuple[State, "Totals"]:
         """No item reads another, so the items' step may write over `own`."""
 
     @abstractmethod
@@ -95,7 +101,7 @@ def solve_users(sides: Sides[State]) -> Vectors:
         sides.close()
 
 
-def item_gram(sides: Sides[State]) -> Array:
+def item_gram(sides: Sides[State]) -> "Array":
     """VᵀV of the items as they start."""
     try:
         return sides.begin()[1].gram

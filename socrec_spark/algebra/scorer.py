@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pyspark.sql import DataFrame
-
 from socrec_spark.algebra.tables import Edge, Table, Vectors
 
 
@@ -18,6 +16,18 @@ class Mix:
 
 
 Route = tuple[Table | Mix, ...]
+
+
+def join(*steps: Table | Mix) -> Route:
+    """Join each table's targets to the next one's sources, and add up the products of weights:
+
+        SELECT a.source, b.target, sum(a.weight * b.weight) AS weight
+        FROM a JOIN b ON a.target = b.source GROUP BY a.source, b.target
+
+    The result is far larger than the tables, so it stays unevaluated until a plan reduces it to
+    lists. The join plan runs this very query in `spark.joins.walk`, and kernels fuse its passes.
+    """
+    return steps
 
 
 def tables_of(route: Route) -> Iterator[Table]:
@@ -82,10 +92,10 @@ class Scorer:
         """Whether targets that no mass reaches have a score of their own."""
         return self.factors is not None or self.prior is not None
 
-    @property
-    def last_table(self) -> Table:
-        assert isinstance(self.walk[-1], Table)
-        return self.walk[-1]
+    def floor(self, above: float | None) -> float:
+        """Listed scores lie above this. A walk never lists what it did not reach."""
+        lowest = -math.inf if self.is_dense else 0.0
+        return lowest if above is None else max(lowest, above)
 
 
 @dataclass(frozen=True)
@@ -99,25 +109,14 @@ class Tier:
     scorer: Scorer
     only: Table | None = None
     targets: Table | None = None
+    above: float | None = None
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Whose lists to make, and what they may hold. Frames hold ids as text.
+    """For each source of `sources`: its `top` scores that are `above`, and not among `hidden`."""
 
-    `sources` is a table's sources, or a frame of distinct `id`s, known or not. `excluded` has
-    source and target; `allowed` and `denied` have `id`.
-    """
-
-    sources: Table | DataFrame
+    sources: Table
     top: int | None
     above: float | None = None
     hidden: Table | None = None
-    excluded: DataFrame | None = None
-    allowed: DataFrame | None = None
-    denied: DataFrame | None = None
-
-    def floor(self, scorer: Scorer) -> float:
-        """A walk never lists what it did not reach."""
-        lowest = float("-inf") if scorer.is_dense else 0.0
-        return lowest if self.above is None else max(lowest, self.above)

@@ -8,21 +8,40 @@ For example, each user's items with weights that sum to 1:
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from pyspark.sql import DataFrame
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 USER, ITEM = "user", "item"
+
+# Rows with ids as text: a DataFrame, an Arrow table, or the Table or Vectors of another plan.
+Rows = Any
 
 _PRIME = 2**31 - 1
 
 
-class Edge(ABC):
-    """Every edge of a table at once. Its values are NumPy arrays or Spark Columns."""
+class Arithmetic(ABC):
+    """What a formula needs beside operators, to hold for NumPy arrays and Spark Columns alike."""
 
-    weight: Any
     # `numpy` or `pyspark.sql.functions`: both have exp, floor, sqrt and the logarithms.
     math: Any
+
+    @abstractmethod
+    def choose(self, condition: Any, then: Any, otherwise: Any) -> Any: ...
+
+    @abstractmethod
+    def series(self, term: Callable[[Any], Any], count: Any) -> Any:
+        """term(1) + … + term(count), for a count of at least 1."""
+
+    def clip(self, value: Any, low: float, high: float) -> Any:
+        return self.choose(value < low, low, self.choose(value > high, high, value))
+
+
+class Edge(Arithmetic):
+    """Every edge of a table at once."""
+
+    weight: Any
 
     @abstractmethod
     def source_sum(self, table: Any) -> Any:
@@ -37,14 +56,8 @@ class Edge(ABC):
         """The weight of the same pair in `table`, or 0."""
 
     @abstractmethod
-    def choose(self, condition: Any, then: Any, otherwise: Any) -> Any: ...
-
-    @abstractmethod
     def hashes(self) -> tuple[Any, Any]:
         """The CRC-32 of the source's and the target's id."""
-
-    def clip(self, value: Any, low: float, high: float) -> Any:
-        return self.choose(value < low, low, self.choose(value > high, high, value))
 
     def draw(self, seed: int) -> Any:
         """A number in [0, 1) that depends on the two ids and the seed alone."""
@@ -69,19 +82,45 @@ class Summary(NamedTuple):
         return self.total / max(self.size, 1)
 
 
-class Table(ABC):
-    """At most one weighted edge for each pair of a source and a target. Zero is a weight too."""
-
-    source: str
-    target: str
-    # Known to equal its own transpose.
-    is_symmetric = False
+class Weights(ABC):
+    """Weighted edges: a whole `Table`, or one user's row of it when a request is answered."""
 
     @abstractmethod
     def map(self, weight: Formula) -> Self: ...
 
     @abstractmethod
     def where(self, condition: Formula) -> Self: ...
+
+    @abstractmethod
+    def disjoint_union(self, other: Any) -> Self:
+        """For two sets of positive weights that have no pair in common."""
+
+    def materialised(self) -> Self:
+        """The same edges, worked out once however often they are used."""
+        return self
+
+    @cached_property
+    def ones(self) -> Self:
+        return self.map(lambda _: 1.0)
+
+    def times(self, factor: float) -> Self:
+        return self.map(lambda edge: edge.weight * factor)
+
+    def row_normalised(self, power: float = 1.0) -> Self:
+        """Each weight over its source's sum, raised to `power`."""
+        return self.map(lambda edge: edge.weight / edge.source_sum(self) ** power)
+
+
+Part = TypeVar("Part", bound=Weights)
+
+
+class Table(Weights):
+    """At most one weighted edge for each pair of a source and a target. Zero is a weight too."""
+
+    source: str
+    target: str
+    # Known to equal its own transpose.
+    is_symmetric = False
 
     @abstractmethod
     def plus(self, other: Any) -> Self:
@@ -96,7 +135,7 @@ class Table(ABC):
         """Weigh each edge by Σxy, Σx² and Σy² over the targets that its ends share in `rows`."""
 
     @abstractmethod
-    def frame(self) -> DataFrame:
+    def frame(self) -> "DataFrame":
         """source, target, weight, with ids as text."""
 
     @abstractmethod
@@ -109,12 +148,7 @@ class Table(ABC):
     def _summary(self) -> Summary: ...
 
     def disjoint_union(self, other: Any) -> Self:
-        """As `plus`, for two tables that have no pair in common."""
         return self.plus(other)
-
-    def materialised(self) -> Self:
-        """The same table, worked out once however often it is used."""
-        return self
 
     @property
     def transposed(self) -> Self:
@@ -134,16 +168,14 @@ class Table(ABC):
     def summary(self) -> Summary:
         return self._summary()
 
-    @cached_property
-    def ones(self) -> Self:
-        return self.map(lambda _: 1.0)
+    def updated(self, other: "Table", adds: bool = False) -> Self:
+        """The union with `other`, whose weights replace these or add to them. They may be 0."""
 
-    def times(self, factor: float) -> Self:
-        return self.map(lambda edge: edge.weight * factor)
+        def weight(edge: Edge) -> Any:
+            old, new = edge.weight_in(self), edge.weight_in(other)
+            return old + new if adds else edge.choose(edge.weight_in(other.ones) > 0, new, old)
 
-    def row_normalised(self, power: float = 1.0) -> Self:
-        """Each weight over its source's sum, raised to `power`."""
-        return self.map(lambda edge: edge.weight / edge.source_sum(self) ** power)
+        return self.ones.maximum(other.ones).map(weight)
 
     def from_sources_of(self, other: "Table") -> Self:
         return self.where(lambda edge: edge.source_sum(other.ones) > 0)
@@ -161,7 +193,7 @@ class Vectors(ABC):
     rank: int
 
     @abstractmethod
-    def frame(self) -> DataFrame:
+    def frame(self) -> "DataFrame":
         """id, factors, bias, with ids as text."""
 
     @abstractmethod

@@ -1,6 +1,7 @@
 """How much work a walk is, from degrees alone."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 from socrec_spark.algebra.scorer import Mix, Route, tables_of
 from socrec_spark.algebra.tables import Table
@@ -17,28 +18,32 @@ def _passes(route: Route) -> Iterator[tuple[Route, Table]]:
             yield route[:index], step
 
 
-def _paths(route: Route, onward: Table) -> Table:
-    """How many paths go from each node along `route` and then on, as the sums of `onward` say."""
+def _paths(route: Route, beyond: Table) -> Table:
+    """How many paths go from each node along `route` and then on, as the sums of `beyond` say."""
     for step in reversed(route):
         if isinstance(step, Mix):
-            first, *others = (_paths(branch, onward) for branch in step.routes)
+            first, *others = (_paths(branch, beyond) for branch in step.routes)
             for other in others:
                 first = first.plus(other)
-            onward = first
+            beyond = first
         else:
-            onward = _through(step, onward)
-    return onward
+            beyond = _through(step, beyond)
+    return beyond
 
 
-def _through(table: Table, onward: Table) -> Table:
-    return table.map(lambda edge: edge.target_sum(onward)).sums
+def _through(table: Table, beyond: Table) -> Table:
+    return table.map(lambda edge: edge.target_sum(beyond)).sums
 
 
-def _edges_crossed(before: Route, table: Table, sources: Table) -> float:
+def _edges_crossed(before: Route, table: Table) -> Table:
     # Paths that meet go on as one, so a source crosses a table's edge at most once.
     size = table.summary.size
-    paths = _paths(before, table.ones.sums).from_sources_of(sources)
-    return paths.map(lambda edge: edge.clip(edge.weight, 0, size)).summary.total
+    return _paths(before, table.ones.sums).map(lambda edge: edge.clip(edge.weight, 0, size))
+
+
+def steps_by_source(route: Route) -> Table:
+    """Its sums are an upper bound on the edges that each source crosses."""
+    return reduce(lambda a, b: a.plus(b), (_edges_crossed(*one) for one in _passes(route)))
 
 
 def steps(route: Route, sources: Table, harmless: float) -> float:
@@ -46,4 +51,4 @@ def steps(route: Route, sources: Table, harmless: float) -> float:
     rough = sources.sums.summary.size * sum(table.summary.size for table in tables_of(route))
     if rough <= harmless:
         return rough
-    return sum(_edges_crossed(before, table, sources) for before, table in _passes(route))
+    return steps_by_source(route).from_sources_of(sources).summary.total

@@ -40,6 +40,7 @@ JOBS = {
     "tune": Entry("Search for a model's best parameters.", "studies.TuneJob"),
     "refresh": Entry("Refit, check the new lists and publish them.", "refresh.RefreshJob"),
     "rollback": Entry("Make an earlier run of refresh current.", "refresh.RollbackJob"),
+    "fetch": Entry("Copy the current run of refresh to this machine.", "refresh.FetchJob", "store"),
     "profile": Entry("Describe the social graph (needs GraphFrames).", "studies.ProfileJob"),
     "reproduce": Entry(
         "Rerun a paper's experiments: eisr or smd.", "reproduce.ReproduceJob", "paper"

@@ -12,20 +12,20 @@ from socrec_spark.app.session import start_session
 from socrec_spark.compat import is_local
 from socrec_spark.data.reading import read_table
 from socrec_spark.errors import InputError
+from socrec_spark.graph.assembly import label_of
 from socrec_spark.job_settings.jobs import JobSettings, OutputSettings, SessionSettings, SocialInput
-from socrec_spark.models.saving import MODEL, Saved
 from socrec_spark.recorder import Recorder
 from socrec_spark.reports.summary import summary_of
+from socrec_spark.runtime.saved import MODEL, Saved
 from socrec_spark.secrets import public_address, public_settings, redact
 from socrec_spark.settings.engine import EngineSettings
 from socrec_spark.settings.sources import CONTRACTS, InputSettings, Source
-from socrec_spark.spark.assembly import label_of
 from socrec_spark.storage.inputs import is_path, read_by_both, real_places
+from socrec_spark.storage.manifest import REPORT
 from socrec_spark.storage.output import staged_output, write_table
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.reach import check_shared
 
-REPORT = "report.json"
 SHORTENED = "shortened_inputs"
 """The report's list of the inputs whose URLs held more than it records."""
 _WORK = "_work"
@@ -34,7 +34,7 @@ _WORK = "_work"
 def session_for(name: str, settings: SessionSettings) -> SparkSession:
     conf = dict(settings.spark)
     if getattr(settings, "needs_graphframes", False) and "spark.jars" not in conf:
-        from socrec_spark.spark.analytics.graphframes import coordinate, naming_the_remedy
+        from socrec_spark.spark.analytics.jars import coordinate, naming_the_remedy
 
         conf.setdefault("spark.jars.packages", coordinate())
         with naming_the_remedy():
@@ -92,7 +92,7 @@ class Job:
         self.spark = folder.spark
         self.written: list[str] = []
         self._optional: dict[str, DataFrame] = {}
-        recorder.note("settings", **public_settings(settings.model_dump(mode="json")))
+        recorder.note("settings", **public_settings(settings.recorded()))
         _refuse_one_file_in_two_inputs(self.spark, settings)
         if work_dir := getattr(settings, "work_dir", None):
             check_shared(Location(self.spark, work_dir), f"--work-dir {work_dir}")
@@ -129,7 +129,7 @@ class Job:
         if public_address(full) != full:
             self.recorder.report.setdefault(SHORTENED, []).append(label)
 
-    def read_model(self, path: str) -> Saved:
+    def read_model(self, path: str) -> Saved[Location]:
         self.note_input(MODEL, path)
         return Saved.read(Location(self.spark, path))
 

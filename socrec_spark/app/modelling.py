@@ -5,19 +5,20 @@ from pyspark.sql import DataFrame
 
 from socrec_spark.app.job import Job
 from socrec_spark.job_settings.jobs import Explaining, Listing, OneModel, TrainedOrSaved
-from socrec_spark.models.saving import MODEL
-from socrec_spark.spark import training
+from socrec_spark.runtime.saved import MODEL
+from socrec_spark.spark import saving, training
+from socrec_spark.spark.folding import fold_in
 from socrec_spark.spark.serving import Serving
 
 CHOICE = "choice.toml"
 
 
 def train(job: Job, settings: OneModel) -> training.Trained:
-    model = settings.model_settings.changed(**job.engine)
+    model = settings.parameters.changed(**job.engine)
     trained = training.train(job.read("interactions"), job.read_social(), model, job.recorder)
-    if model.family == "auto":
-        header = "# What auto chose. Pass this file to --config to skip the search.\n"
-        job.write_text(CHOICE, header + tomli_w.dumps({"model": "auto", **trained.fitted.choice}))
+    if choice := trained.fitted.model.choice:
+        header = f"# What {model.model} chose. Pass this file to --config to skip the search.\n"
+        job.write_text(CHOICE, header + tomli_w.dumps({"model": model.model, **choice}))
     return trained
 
 
@@ -25,20 +26,19 @@ def train_or_load(job: Job, settings: TrainedOrSaved) -> training.Trained:
     if settings.model_path is None:
         return train(job, settings)
     saved = job.read_model(settings.model_path)
+    events, social = job.read_if_given("interactions"), job.read_social()
+    trained = saving.load(saved, job.engine, job.recorder)
+    if events is None and not social:
+        return trained
     window = {"since": settings.since, "until": settings.until}
-    return training.restore(
-        saved,
-        job.engine | window,
-        job.recorder,
-        job.read_if_given("interactions"),
-        job.read_social(),
-        settings.replace_history,
+    return fold_in(
+        job.spark, trained, events, social, job.recorder, settings.replace_history, **window
     )
 
 
 def save(job: Job, trained: training.Trained) -> None:
     with job.recorder.phase("write"):
-        training.save(trained).write(job.folder / MODEL)
+        saving.save(trained, job.folder / MODEL)
     job.written.append(f"{MODEL}/")
 
 

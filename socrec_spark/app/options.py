@@ -10,9 +10,9 @@ import click
 from pydantic.fields import FieldInfo
 
 from socrec_spark.errors import SettingsError
+from socrec_spark.job_settings.models import ModelOptions
 from socrec_spark.secrets import holds_options
-from socrec_spark.settings.base import Settings
-from socrec_spark.settings.model import Parameters
+from socrec_spark.settings.base import Settings, shown_default
 
 # Parameters that are listed as options; the others are listed under --set.
 _PROMINENT = {"values", "min_rating", "direction", "since", "until", "seed", "plan", "work_dir"}
@@ -26,7 +26,7 @@ class JobCommand(click.Command):
     ) -> None:
         fields = group.model_fields
         self._under_set = [
-            key for key in fields if key in Parameters.model_fields and key not in _PROMINENT
+            key for key in fields if key in ModelOptions.model_fields and key not in _PROMINENT
         ]
         self._fields = fields
         order = sorted(
@@ -106,10 +106,7 @@ def _kinds(annotation: Any) -> list[Any]:
 
 
 def _help(field: FieldInfo) -> str:
-    default = None if field.is_required() or field.default_factory else field.default
-    default = f"{default:g}" if isinstance(default, float) else default
-    shown = f" [{default}]" if default not in (None, {}) and default is not False else ""
-    return (field.description or "") + shown
+    return (field.description or "") + shown_default(field)
 
 
 def from_command_line(group: type[Settings], options: Mapping[str, Any]) -> dict[str, Any]:

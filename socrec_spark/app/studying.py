@@ -11,15 +11,15 @@ from pyspark.sql import DataFrame
 from socrec_spark.algebra.tables import ITEM, USER
 from socrec_spark.app.job import Job
 from socrec_spark.data.cleaning import before_window, in_window
-from socrec_spark.data.matching import ids_in, match_ids
-from socrec_spark.data.splits import Split, splits
+from socrec_spark.data.matching import ids_in, matches_in
 from socrec_spark.errors import InputError
 from socrec_spark.evaluation.holdout import TEST, Holdout
-from socrec_spark.evaluation.reuse import carried_over, serving_all
+from socrec_spark.evaluation.splits import Split, splits
+from socrec_spark.graph.social import Social
 from socrec_spark.job_settings.studies import HeldOut
 from socrec_spark.recorder import log
 from socrec_spark.settings.metrics import ERROR_METRICS
-from socrec_spark.settings.model import ModelSettings
+from socrec_spark.settings.model import Parameters
 from socrec_spark.storage.journal import Journal
 
 _WHOLE = "unsplit"
@@ -28,13 +28,13 @@ _WHOLE = "unsplit"
 class Study:
     """A job's inputs, and the holdouts that they give for `models`."""
 
-    def __init__(self, job: Job, settings: HeldOut, models: Iterable[ModelSettings]) -> None:
+    def __init__(self, job: Job, settings: HeldOut, models: Iterable[Parameters]) -> None:
         self._job, self._settings = job, settings
-        self._parameters = serving_all(list(models)).changed(**job.engine)
+        self._models = list(models)
         self._events, self._social = job.read("interactions"), job.read_social()
         self._test, self._users = job.read_if_given("test"), job.read_if_given("users")
         self._exclude = job.read_if_given("exclude")
-        self._first: Holdout | None = None
+        self._first_social: Social | None = None
         with job.recorder.phase("clean"):
             self._match_lists()
 
@@ -65,26 +65,18 @@ class Study:
         return Split("--test", self._events, self._test)
 
     def holdout(self, split: Split, max_users: int | None = None) -> Holdout:
-        first = self._first
-        # The first holdout's communities are carried over.
-        parameters = self._parameters if first is None else self._parameters.changed(shares={})
         holdout = Holdout(
             split.train,
             split.test,
             self._social,
-            parameters,
+            self._models,
             self._job.recorder,
             users=self._users,
             max_users=max_users,
             exclude=self._exclude,
+            earlier_social=self._first_social,
         )
-        if first is None:
-            self._first = holdout
-        else:
-            network = holdout.network
-            holdout.network = replace(
-                network, social=carried_over(first.network.social, network.social)
-            )
+        self._first_social = self._first_social or holdout.network.social
         return holdout
 
     def _match_lists(self) -> None:
@@ -95,15 +87,10 @@ class Study:
             for space in known:
                 if rows is None or space not in rows.columns:
                     continue
-                match_ids(
-                    ids_in(rows, space),
-                    known[space],
-                    label=label,
-                    space=space,
-                    recorder=self._job.recorder,
-                    exact_ids=self._settings.exact_ids,
-                    # All of a test's users may be new, but no model can find a new item.
-                    must_match=label == TEST and space == ITEM,
+                # All of a test's users may be new, but no model can find a new item.
+                must_match = label == TEST and space == ITEM
+                matches_in(ids_in(rows, space), known[space]).check(
+                    label, space, self._job.recorder, self._settings.exact_ids, must_match
                 )
 
 

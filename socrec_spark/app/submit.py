@@ -30,7 +30,7 @@ _PROPERTY_OF_OPTION = {
 
 
 @dataclass
-class Request:
+class Submission:
     """The command line, split at the job's name."""
 
     options: list[tuple[str, ...]] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Request:
     job: list[str] = field(default_factory=list)
 
     @classmethod
-    def parse(cls, arguments: Sequence[str], jobs: Path) -> "Request":
+    def parse(cls, arguments: Sequence[str], jobs: Path) -> "Submission":
         request, rest = cls(), list(arguments)
         while rest and rest[0].startswith("-"):
             option = rest.pop(0)
@@ -81,7 +81,7 @@ class Request:
         return properties
 
 
-def plan(request: Request) -> tuple[list[str], dict[str, str]]:
+def plan(request: Submission) -> tuple[list[str], dict[str, str]]:
     """The spark-submit command, and its environment."""
     properties = request.properties()
     if "spark.remote" in properties or "SPARK_REMOTE" in os.environ:
@@ -109,7 +109,7 @@ def plan(request: Request) -> tuple[list[str], dict[str, str]]:
     return [str(spark_home() / "bin" / "spark-submit"), *options, *request.job], environment
 
 
-def _shipped_archives(request: Request, properties: dict[str, str]) -> list[str]:
+def _shipped_archives(request: Submission, properties: dict[str, str]) -> list[str]:
     archives = []
     if properties["spark.master"] == "yarn":
         # On YARN, --archives would displace these.
@@ -125,7 +125,7 @@ def _shipped_archives(request: Request, properties: dict[str, str]) -> list[str]
 
 def main(jobs: str, *arguments: str) -> None:
     try:
-        command, environment = plan(Request.parse(arguments, Path(jobs)))
+        command, environment = plan(Submission.parse(arguments, Path(jobs)))
     except SocrecError as error:
         print(redact(str(error)), file=sys.stderr)
         sys.exit(error.exit_status)

@@ -7,8 +7,9 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from socrec_spark.data.reading.stages import FOLLOWERS
-from socrec_spark.data.repeats import Repeats, merged
+from socrec_spark.data.repeats import merged
 from socrec_spark.errors import InputError
+from socrec_spark.schema import Repeats
 from socrec_spark.settings.data import DataSettings, ValueKind
 
 _ID_TYPES = (T.StringType, T.NumericType, T.DateType, T.BooleanType)
@@ -94,13 +95,6 @@ def clean_social(social: DataFrame, what: str = "social") -> Cleaned:
 def names_followers(social: DataFrame) -> bool:
     """Whether the table's header called its users followers or trustors."""
     return bool(social.schema["user"].metadata.get(FOLLOWERS))
-
-
-def with_barred(cleaned: Cleaned, pairs: DataFrame) -> Cleaned:
-    """`cleaned`, with these pairs of ids as its barred rows."""
-    rows = pairs.toDF("source", "target").withColumn("weight", F.lit(1.0))
-    count, size = rows.agg(F.count("*"), id_bytes()).collect()[0]
-    return replace(cleaned, barred=Cleaned(rows, "sum", count, size, {}))
 
 
 def common_id_type(columns: list[tuple[DataFrame, str]], kind: str | None = None) -> str:

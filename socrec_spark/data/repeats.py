@@ -1,12 +1,9 @@
 """Rows of source, target and weight that name the same pair, made into one."""
 
-from typing import Literal
-
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-# Where rows have a `time`, only a pair's latest rows count, and one without a time is the oldest.
-Repeats = Literal["max", "sum", "mean"]
+from socrec_spark.schema import Repeats
 
 _PAIR = ["source", "target"]
 

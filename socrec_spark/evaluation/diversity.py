@@ -1,7 +1,9 @@
 """Properties of all lists (user, item, rank) together. What is undefined is left out."""
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
+
+from socrec_spark.metrics import formulas
 
 
 def diversity(lists: DataFrame, train: DataFrame, top: int) -> dict[str, dict[str, float]]:
@@ -16,34 +18,28 @@ def diversity(lists: DataFrame, train: DataFrame, top: int) -> dict[str, dict[st
         .groupBy("model", "item")
         .agg(F.count("*").alias("lists"), F.count_if("is_full").alias("full"))
     )
-    owners = train.groupBy("item").agg(F.count("*").alias("owners"))
+    degrees = train.groupBy("item").agg(F.count("*").alias("degree"))
     sizes = train.agg(
         F.count_distinct("user").alias("users"), F.count_distinct("item").alias("items")
     )
-    known = F.when(F.col("owners").isNotNull(), F.col("lists"))
+    known = F.when(F.col("degree").isNotNull(), F.col("lists"))
     models = (
-        listings.join(owners, "item", "left")
+        listings.join(degrees, "item", "left")
         .crossJoin(sizes)
         .groupBy("model")
         .agg(
-            _distance(F.col("full"), top).alias("hamming"),
-            (F.count("owners") / F.max("items")).alias("coverage"),
-            (F.sum(known * F.log2(F.col("users") / F.col("owners"))) / F.sum(known)).alias(
+            F.sum(formulas.list_pairs(F.col("full").cast("double"))).alias("pairs_sharing"),
+            (F.sum("full") / top).alias("full_lists"),
+            (F.count("degree") / F.max("items")).alias("coverage"),
+            (F.sum(known * F.log2(F.col("users") / F.col("degree"))) / F.sum(known)).alias(
                 "novelty"
             ),
         )
         .collect()
     )
-    return {
-        row.model: {
-            name: row[name] for name in ("hamming", "coverage", "novelty") if row[name] is not None
-        }
-        for row in models
-    }
-
-
-def _distance(holders: Column, length: int) -> Column:
-    """The mean of 1 - overlap / N over pairs of lists, from the number holding each item."""
-    held = holders.cast("double")
-    full = F.sum(held) / length
-    return F.when(full > 1, 1 - F.sum(held * (held - 1)) / (length * full * (full - 1)))
+    found = {}
+    for row in models:
+        hamming = formulas.hamming(row.pairs_sharing, row.full_lists, top)
+        values = {"hamming": hamming, "coverage": row.coverage, "novelty": row.novelty}
+        found[row.model] = {name: value for name, value in values.items() if value is not None}
+    return found

@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from socrec_spark.algebra.tables import USER, Table
-from socrec_spark.data.splits import hide_friendships
 from socrec_spark.errors import InputError
 from socrec_spark.evaluation.holdout import with_candidates
 from socrec_spark.evaluation.link_quality import link_quality
 from socrec_spark.evaluation.per_user import stacked
+from socrec_spark.evaluation.splits import hide_friendships
 from socrec_spark.evaluation.summary import Summary, only, summarise
-from socrec_spark.graph.network import Social, count_links
-from socrec_spark.graph.pfnf import Links, link_scorer, never_suggested
+from socrec_spark.graph.pfnf import find_links, link_scorer, never_suggested
+from socrec_spark.graph.social import Social, count_links
 from socrec_spark.settings.links import LinkRule
 from socrec_spark.settings.metrics import LINK_METRICS
 
@@ -67,7 +67,10 @@ class HiddenLinks:
                 for name, rule in rules.items()
             }
             lists = stacked(
-                {name: Links(visible, rule, self._hidden).frame() for name, rule in rules.items()}
+                {
+                    name: find_links(visible, rule, self._hidden).frame()
+                    for name, rule in rules.items()
+                }
             )
         with plan.recorder.phase("measure"):
             positions = with_candidates(found, known, plan.everyone(USER).summary.size)

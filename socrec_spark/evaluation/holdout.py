@@ -1,7 +1,7 @@
 """A network of training rows, and the test rows on which its models are measured."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, reduce
 from typing import Self
 
@@ -19,13 +19,16 @@ from socrec_spark.evaluation.per_user import stacked
 from socrec_spark.evaluation.ranking import ranking_score
 from socrec_spark.evaluation.rating_errors import rating_errors
 from socrec_spark.evaluation.summary import EVERYONE, Estimate, Summary, only, summarise
-from socrec_spark.graph.network import LEAST_TOTAL, Network, count_as_rating
+from socrec_spark.graph.network import Network
+from socrec_spark.graph.social import Social
+from socrec_spark.graph.values import LEAST_TOTAL, count_as_rating
 from socrec_spark.models.fitted import Fitted
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.links import DEFAULT_TOP
 from socrec_spark.settings.metrics import DIVERSITY_METRICS, ERROR_METRICS, LIST_METRICS, METRICS
 from socrec_spark.settings.model import Parameters
-from socrec_spark.spark.joins.tables import JoinEdge
+from socrec_spark.spark.answers import ListRequest
+from socrec_spark.spark.joins.tables import SPARK
 from socrec_spark.spark.serving import Serving
 from socrec_spark.spark.training import Trained, assemble
 
@@ -33,7 +36,7 @@ TEST = "test"
 
 
 class Holdout:
-    """Fit models on `network`, which holds no test row, and `score` them.
+    """Fit `models` on `network`, which holds no test row, and `score` them.
 
     `users` (a `user` column) and `max_users` narrow whose test rows are scored. `since` and
     `until` cut the training rows only. `exclude` has pairs that no list may hold.
@@ -44,13 +47,15 @@ class Holdout:
         train_events: DataFrame,
         test_events: DataFrame,
         social: Mapping[str, DataFrame],
-        parameters: Parameters,
+        models: Sequence[Parameters],
         recorder: Recorder,
         *,
         users: DataFrame | None = None,
         max_users: int | None = None,
         exclude: DataFrame | None = None,
+        earlier_social: Social | None = None,
     ) -> None:
+        parameters = models[0]
         self._recorder, self._spark = recorder, train_events.sparkSession
         self._excluded = exclude and exclude.select(
             as_text(exclude, USER).alias("source"), as_text(exclude, ITEM).alias("target")
@@ -58,7 +63,7 @@ class Holdout:
         inputs = [rows for rows in (train_events, test_events, exclude) if rows is not None]
         for space in USER, ITEM:
             check_spelling([rows.select(space) for rows in inputs], space)
-        self.network: Network = assemble(train_events, social, parameters, recorder)[0]
+        self.network: Network = assemble(train_events, social, models, recorder, earlier_social)[0]
         self._values = value_kind(test_events, parameters)
         with recorder.phase("clean"):
             self._train = self.network.seen.frame().selectExpr("source user", "target item")
@@ -92,9 +97,7 @@ class Holdout:
     ) -> Summary:
         """Each model's metrics by group of users. What a model cannot give is left out."""
         wanted, rows = set(metrics), []
-        raters = {
-            name: model for name, model in models.items() if model.settings.family == "ratings"
-        }
+        raters = {name: model for name, model in models.items() if model.model.predicts_ratings}
         if raters and wanted & {*ERROR_METRICS} and self._values != "event":
             rows.append(
                 rating_errors(
@@ -108,7 +111,7 @@ class Holdout:
             users = self._test.selectExpr("user id").distinct()
             lists = stacked(
                 {
-                    name: self._serving(model).lists(top, users, self._excluded)
+                    name: self._serving(model).lists(ListRequest(top, users, self._excluded))
                     for name, model in models.items()
                 }
             )
@@ -129,10 +132,6 @@ class Holdout:
                     EVERYONE: Estimate(value, self.counts["users"])
                 }
         return only(summary, models, [metric for metric in METRICS if metric in wanted])
-
-    def forget_derived(self) -> None:
-        """Let go of the tables that models have derived from the training rows."""
-        self.network = self.network.with_interactions(self.network.interactions)
 
     def close(self) -> None:
         self._marked.unpersist()
@@ -177,9 +176,7 @@ class Holdout:
         truth = self._test
         if self._values == "count":
             truth = truth.where(F.col("value") >= LEAST_TOTAL)
-            edge = JoinEdge(truth)
-            edge.weight = F.col("value")
-            truth = truth.withColumn("value", count_as_rating(edge))
+            truth = truth.withColumn("value", count_as_rating(SPARK, F.col("value")))
         return self._serving(model).predict(truth)
 
     @cached_property

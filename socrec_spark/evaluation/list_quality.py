@@ -4,6 +4,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.evaluation.per_user import per_user, user_key
+from socrec_spark.metrics.formulas import LIST_FORMULAS, ListFormula
+from socrec_spark.spark.joins.tables import SPARK
 
 
 def list_quality(lists: DataFrame, truth: DataFrame, top: int) -> DataFrame:
@@ -20,22 +22,12 @@ def list_quality(lists: DataFrame, truth: DataFrame, top: int) -> DataFrame:
         .groupBy(*key)
         .agg(F.count("*").alias("wanted"), F.sort_array(F.collect_list("rank")).alias("hits"))
     )
-    ranks, wanted = F.col("hits"), F.col("wanted")
-    hits, reachable = F.size(ranks), F.least(wanted, F.lit(top))
-    precisions = F.transform(ranks, lambda rank, hits_before: (hits_before + 1) / rank)
-    return per_user(
-        users,
-        precision=hits / top,
-        recall=hits / wanted,
-        ndcg=_gain(ranks) / _gain(F.sequence(F.lit(1), reachable)),
-        map=_sum(precisions) / reachable,
-        hit_rate=hits > 0,
-    )
 
+    def value(formula: ListFormula) -> Column:
+        gains = F.transform(
+            "hits", lambda rank, before: F.lit(formula.gain(SPARK, rank, before + 1))
+        )
+        total = F.aggregate(gains, F.lit(0.0), lambda so_far, gain: so_far + gain)
+        return total / F.lit(formula.best(SPARK, F.col("wanted"), top))
 
-def _gain(ranks: Column) -> Column:
-    return _sum(F.transform(ranks, lambda rank: 1 / F.log2(rank + 1)))
-
-
-def _sum(numbers: Column) -> Column:
-    return F.aggregate(numbers, F.lit(0.0), lambda total, number: total + number)
+    return per_user(users, None, **{name: value(one) for name, one in LIST_FORMULAS.items()})

@@ -12,9 +12,6 @@ from functools import reduce
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-# These carry squares, and the root is taken last.
-ROOTED = frozenset({"rmse"})
-
 
 def stacked(models: Mapping[str, DataFrame]) -> DataFrame:
     named = (rows.withColumn("model", F.lit(model)) for model, rows in models.items())

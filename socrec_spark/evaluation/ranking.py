@@ -7,11 +7,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.evaluation.per_user import per_user, user_key
+from socrec_spark.metrics import formulas
 
 
 def ranking_score(positions: DataFrame) -> DataFrame:
     """Per-user `ranking_score` from (user, item, position, candidates)."""
-    depth = F.col("position") / F.col("candidates")
+    depth = formulas.depth(F.col("position"), F.col("candidates"))
     users = positions.groupBy(*user_key(positions)).agg(F.avg(depth).alias("depth"))
     return per_user(users, ranking_score=F.col("depth"))
 

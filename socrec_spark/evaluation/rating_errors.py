@@ -4,14 +4,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.evaluation.per_user import per_user, user_key
+from socrec_spark.metrics.formulas import error_terms
+from socrec_spark.spark.joins.tables import SPARK
 
 
 def rating_errors(predictions: DataFrame) -> DataFrame:
     """Per-user `mae` and `rmse` from (user, item, value, prediction), pooled over pairs."""
-    error = F.col("prediction").cast("double") - F.col("value")
-    users = predictions.groupBy(*user_key(predictions)).agg(
-        F.count("*").alias("pairs"),
-        F.sum(F.abs(error)).alias("absolute"),
-        F.sum(error * error).alias("squared"),
-    )
-    return per_user(users, weight=F.col("pairs"), mae=F.col("absolute"), rmse=F.col("squared"))
+    terms = error_terms(SPARK, F.col("prediction").cast("double"), F.col("value"))
+    totals = (F.sum(term).alias(metric) for metric, term in terms.items())
+    users = predictions.groupBy(*user_key(predictions)).agg(F.count("*").alias("pairs"), *totals)
+    return per_user(users, F.col("pairs"), **{metric: F.col(metric) for metric in terms})

@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 from scipy.special import stdtrit
 
-from socrec_spark.evaluation.per_user import ROOTED
+from socrec_spark.metrics.formulas import value_and_slope
 
 # Each band of training degree, and the degree at which it starts.
 DEGREE_BANDS = {"0": 0, "1-5": 1, "6-29": 6, "30+": 30}
@@ -113,7 +113,7 @@ def _band_sums(rows: DataFrame, train: DataFrame, baseline: str | None) -> DataF
 
 def _estimate(metric: str, sums: NDArray[np.float64]) -> Estimate:
     users, total, weight, paired = sums[:4].tolist()
-    value, _ = _value_and_slope(metric, total / weight)
+    value, _ = value_and_slope(metric, total / weight)
     if paired < 2:
         return Estimate(value, int(users))
     terms, products = np.split(sums[4:], [_TERMS])
@@ -126,8 +126,8 @@ def _difference(
     """The delta method with users as the sample. At weight 1 it is the paired t interval."""
     excess, their_total, our_weight, their_weight = terms.tolist()
     our_mean, their_mean = (their_total + excess) / our_weight, their_total / their_weight
-    ours, our_slope = _value_and_slope(metric, our_mean)
-    theirs, their_slope = _value_and_slope(metric, their_mean)
+    ours, our_slope = value_and_slope(metric, our_mean)
+    theirs, their_slope = value_and_slope(metric, their_mean)
     our_rate, their_rate = our_slope / our_weight, their_slope / their_weight
     # A user's influence on the difference is this combination of their terms.
     influence = [our_rate, our_rate - their_rate, -our_rate * our_mean, their_rate * their_mean]
@@ -138,10 +138,3 @@ def _difference(
     standard_error = math.sqrt(max(squares, 0.0) * users / (users - 1))
     margin = float(stdtrit(users - 1, (1 + CONFIDENCE) / 2)) * standard_error
     return Difference(ours - theirs, ours - theirs - margin, ours - theirs + margin)
-
-
-def _value_and_slope(metric: str, mean: float) -> tuple[float, float]:
-    if metric not in ROOTED:
-        return mean, 1.0
-    # A perfect model has no error to vary.
-    return (math.sqrt(mean), 0.5 / math.sqrt(mean)) if mean > 0 else (0.0, 0.0)

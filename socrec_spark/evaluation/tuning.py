@@ -9,8 +9,9 @@ from socrec_spark.errors import InputError, LimitError, NotFiniteError
 from socrec_spark.evaluation.holdout import Holdout
 from socrec_spark.evaluation.summary import values_of
 from socrec_spark.models.fitted import Fitted, fit
+from socrec_spark.models.registry import MODELS
 from socrec_spark.settings.metrics import best_end
-from socrec_spark.settings.model import ModelSettings
+from socrec_spark.settings.model import Parameters
 
 # A trial's value, or why it has none.
 Outcome = float | str
@@ -20,15 +21,14 @@ _WALKS_AT_ONCE = 16
 _FACTOR_MODELS_AT_ONCE = 4
 
 
-def batches(trials: Sequence[ModelSettings]) -> list[range]:
-    is_walk = trials[0].family in ("diffusion", "popular")
-    size = _WALKS_AT_ONCE if is_walk else _FACTOR_MODELS_AT_ONCE
+def batches(trials: Sequence[Parameters]) -> list[range]:
+    size = _FACTOR_MODELS_AT_ONCE if MODELS[trials[0].model].has_factors else _WALKS_AT_ONCE
     return [range(len(trials))[start : start + size] for start in range(0, len(trials), size)]
 
 
 def try_out(
     holdout: Holdout,
-    trials: Sequence[ModelSettings],
+    trials: Sequence[Parameters],
     metric: str,
     top: int,
     on_fit: Callable[[int], None],

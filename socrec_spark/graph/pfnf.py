@@ -1,43 +1,66 @@
-"""PFNF: the possibility of friendship between non-friends. And taste, its twin on items."""
+"""PFNF, the possibility of friendship between non-friends: a self-join and a filter."""
 
 import math
-from typing import Literal
+from typing import Any
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-
+from socrec_spark.algebra.memo import memoised, remembered
 from socrec_spark.algebra.plan import Lists, Plan
-from socrec_spark.algebra.scorer import Scorer, Selection, capped
-from socrec_spark.algebra.tables import USER, Table
-from socrec_spark.graph.network import Network, Social, both_ways, count_links
-from socrec_spark.settings.links import LinkRule
-from socrec_spark.settings.model import Parameters
+from socrec_spark.algebra.scorer import Scorer, Selection, capped, join
+from socrec_spark.algebra.tables import USER, Arithmetic, Table
+from socrec_spark.graph.social import Social, both_ways, count_links
+from socrec_spark.settings.links import LinkRule, Measure
 
 
+def common_friend_weight(ops: Arithmetic, measure: Measure, degree: Any) -> Any:
+    """What a common friend z adds to a pair's score, given |Γz|."""
+    if measure == "rai":
+        return 1 / degree
+    # ln 1 is 0. Someone who follows one user stands between two, as a common friend does.
+    return 1 / ops.math.log(ops.clip(degree, 2, math.inf)) if measure == "aa" else 1.0
+
+
+@memoised
 def link_scorer(social: Social, rule: LinkRule) -> Scorer:
-    """Mass goes from a user to each friend z, and on to z's friends with the measure's weight.
+    """The self-join. With friend sets Γ, and the numbers of the EISR paper's equations:
+
+        jc    |Γx ∩ Γy| / |Γx ∪ Γy|           (6)
+        cn    |Γx ∩ Γy|                       (7)
+        pa    |Γx| · |Γy|                     (8)
+        rai   Σ 1 / |Γz| over z in Γx ∩ Γy    (9)
+        aa    Σ 1 / ln |Γz| over the same z
 
     Along arrows, Γx and Γz are those whom x and z follow, and Γy are those who follow y.
     """
-    friends = social.influences.ones
-    followers = friends if social.influences.is_symmetric else friends.transposed
+    x_to_z = social.influences.ones
+    followers = x_to_z if social.influences.is_symmetric else x_to_z.transposed
     if rule.measure == "pa":
-        degrees = social.plan.column(friends)
-        reach = degrees if followers is friends else social.plan.column(followers)
-        return Scorer(USER, USER, factors=(degrees, reach))
-    onward = friends
-    if rule.measure == "rai":
-        onward = friends.row_normalised()
-    elif rule.measure == "aa":
-        # ln 1 is 0. Someone who follows one user stands between two, as a common friend does.
-        onward = friends.map(
-            lambda edge: 1 / edge.math.log(edge.clip(edge.source_sum(friends), 2, math.inf))
+        # It needs no common friend, so it is a product of degrees and no join.
+        return Scorer(
+            USER, USER, factors=(social.plan.column(x_to_z), social.plan.column(followers))
         )
+    z_to_y = x_to_z
+    if rule.measure in ("rai", "aa"):
+        z_to_y = x_to_z.map(
+            lambda edge: common_friend_weight(edge, rule.measure, edge.source_sum(x_to_z))
+        )
+    x_to_y = join(x_to_z, z_to_y)
     is_jaccard = rule.measure == "jc"
-    walk = capped((friends, onward), rule.max_degree, rule.max_neighbours, unbiased=not is_jaccard)
-    return Scorer(USER, USER, walk, jaccard=(friends, followers) if is_jaccard else None)
+    walk = capped(x_to_y, rule.max_degree, rule.max_neighbours, unbiased=not is_jaccard)
+    return Scorer(USER, USER, walk, jaccard=(x_to_z, followers) if is_jaccard else None)
 
 
+def find_links(social: Social, rule: LinkRule, sources: Table | None = None) -> Lists:
+    """The filter: keep the non-friends whose score is above the threshold, or among the top.
+
+    Scores are still to be divided by `largest_score`. `sources` limits whose lists are made.
+    """
+    above = (rule.threshold or 0.0) * largest_score(social, rule)
+    asked = social.influences if sources is None else sources
+    selection = Selection(asked, rule.top, above, hidden=never_suggested(social))
+    return social.plan.best(link_scorer(social, rule), selection)
+
+
+@memoised
 def never_suggested(social: Social) -> Table:
     """Each user's friends, the user, and whoever distrusts or is distrusted by the user."""
     known = social.influences.disjoint_union(social.plan.everyone(USER))
@@ -46,79 +69,56 @@ def never_suggested(social: Social) -> Table:
     return known.materialised()
 
 
-class Links(Lists):
-    """Each user's implicit friends; `sources` limits whose."""
-
-    def __init__(self, social: Social, rule: LinkRule, sources: Table | None = None) -> None:
-        self._plan, everyone = social.plan, social.influences
-        self._scorer, self._hidden = link_scorer(social, rule), never_suggested(social)
-        self._is_symmetric, self._largest = everyone.is_symmetric, 1.0
-        if rule.normalize and rule.measure in ("cn", "pa"):
-            firsts = self._plan.best(self._scorer, Selection(everyone, 1, 0.0, self._hidden))
-            self._largest = firsts.table("score").summary.most or 1.0
-        above = (rule.threshold or 0.0) * self._largest
-        asked = everyone if sources is None else sources
-        self._lists = self._plan.best(self._scorer, Selection(asked, rule.top, above, self._hidden))
-
-    def frame(self) -> DataFrame:
-        score = (F.col("score") / self._largest).cast("float")
-        return self._lists.frame().withColumn("score", score)
-
-    def table(self, weight: Literal["score", "rank"]) -> Table:
-        return self._lists.table(weight).times(1 / self._largest if weight == "score" else 1)
-
-    def kept_by_either_end(self) -> Table:
-        """Along arrows, x is linked to a y who kept x only if x's own arrows lead to y too."""
-        own = self.table("score")
-        if self._is_symmetric:
-            return both_ways(own)
-        others = own.transposed.where(
-            lambda edge: (edge.weight_in(own) == 0) & (edge.weight_in(self._hidden) == 0)
-        )
-        reached = self._plan.scores(self._scorer, others.materialised()).where(
-            lambda edge: edge.weight > 0
-        )
-        return own.disjoint_union(reached.times(1 / self._largest)).materialised()
+@memoised
+def largest_score(social: Social, rule: LinkRule) -> float:
+    """The k of equations (7) and (8) under `normalize`, and else 1."""
+    if not rule.normalize or rule.measure not in ("cn", "pa"):
+        return 1.0
+    firsts = find_links(social, rule._replace(top=1, threshold=None, normalize=False))
+    return firsts.table("score").summary.most or 1.0
 
 
+def link_scores(social: Social, rule: LinkRule) -> Table:
+    """Each user's own list."""
+    return find_links(social, rule).table("score").times(1 / largest_score(social, rule))
+
+
+@memoised
 def implicit_friendships(social: Social, rule: LinkRule) -> Table:
     """A pair is linked if either end kept it."""
-    is_symmetric = social.influences.is_symmetric
+    plan, is_symmetric = social.plan, social.influences.is_symmetric
 
-    def among(plan: Plan, friends: Table, distrusted: Table | None = None) -> Table:
+    def among(own: Plan, friends: Table, distrusted: Table | None = None) -> Table:
         friends.is_symmetric = is_symmetric
-        return Links(Social(plan, {"": friends}, distrusted=distrusted), rule).kept_by_either_end()
+        return _kept_by_either_end(Social(own, {"": friends}, distrusted=distrusted), rule)
 
-    def find() -> Table:
-        recorder = social.plan.recorder
-        tables = [table for table in (social.influences, social.distrusted) if table is not None]
-        with recorder.phase("pfnf"):
-            if rule.top is None:
-                # A threshold alone may keep any number of pairs, so no room can be set aside.
-                linked = among(social.plan, *tables)
-            else:
-                linked = social.plan.from_alone(tables, among, 2 * rule.top)
-            linked.is_symmetric = is_symmetric
-            recorder.count("pfnf", pairs=count_links(linked, linked))
-        return linked
-
-    return social.derived(rule, find)
+    tables = [table for table in (social.influences, social.distrusted) if table is not None]
+    with plan.recorder.phase("pfnf"):
+        if social.found_before and (found := social.found_before(rule)):
+            linked = plan.table(found, USER, USER).materialised()
+        elif rule.top is None:
+            # A threshold alone may keep any number of pairs, so no room can be set aside.
+            linked = among(plan, *tables)
+        else:
+            linked = plan.from_alone(tables, among, 2 * rule.top)
+        linked.is_symmetric = is_symmetric
+        plan.recorder.count("pfnf", pairs=count_links(linked, linked))
+    return linked
 
 
-def tastes(network: Network, settings: Parameters) -> Table:
-    """Weight 1 between users whose items have a Jaccard index above the threshold."""
-    caps = settings.max_degree, settings.max_neighbours
+def implicit_friendships_if_known(social: Social, rule: LinkRule) -> Table | None:
+    found: Table | None = remembered(implicit_friendships, social, rule)
+    return found or (social.found_before(rule) if social.found_before else None)
 
-    def find() -> Table:
-        plan, liked = network.plan, network.liked
-        with plan.recorder.phase("taste"):
-            walk = capped((liked, liked.transposed), *caps, unbiased=False)
-            selection = Selection(
-                liked, settings.taste_top, settings.taste_threshold, plan.everyone(USER)
-            )
-            alike = plan.best(Scorer(USER, USER, walk, jaccard=(liked, liked)), selection)
-            linked = both_ways(alike.table("score").ones)
-            plan.recorder.count("taste", pairs=linked.summary.size // 2)
-        return linked
 
-    return network.derived(("taste", settings.taste_threshold, settings.taste_top, caps), find)
+def _kept_by_either_end(social: Social, rule: LinkRule) -> Table:
+    """Along arrows, x is linked to a y who kept x only if x's own arrows lead to y too."""
+    own, hidden = link_scores(social, rule), never_suggested(social)
+    if social.influences.is_symmetric:
+        return both_ways(own)
+    others = own.transposed.where(
+        lambda edge: (edge.weight_in(own) == 0) & (edge.weight_in(hidden) == 0)
+    )
+    scores = social.plan.scores(link_scorer(social, rule), others.materialised())
+    reached = scores.where(lambda edge: edge.weight > 0).times(1 / largest_score(social, rule))
+    return own.disjoint_union(reached).materialised()

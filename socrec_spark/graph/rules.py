@@ -4,7 +4,9 @@ import math
 
 from socrec_spark.algebra.tables import USER, Table
 from socrec_spark.errors import InputError
-from socrec_spark.graph.network import LEAST_TOTAL, Network, among, count_links
+from socrec_spark.graph.network import Network
+from socrec_spark.graph.social import among, count_links
+from socrec_spark.graph.values import LEAST_TOTAL
 from socrec_spark.settings.data import DataSettings, Direction, ValueKind
 
 # A table that lists each friendship once has no row with its reverse, but for a few repeats.
@@ -67,9 +69,7 @@ def require_matching_ids(network: Network, settings: DataSettings) -> None:
         least = settings.min_matched_links * links if links >= _FEW_LINKS else 0
         if matched < least and network.earlier is not None:
             # Few people may be active in a short window, yet their earlier rows match the ids.
-            earlier = network.plan.members(
-                network.earlier.sums.frame().selectExpr("source id"), USER
-            )
+            earlier = network.plan.table(network.earlier.sums, USER, USER)
             matched = count_links(
                 among(edges, earlier.maximum(network.seen.sums).materialised()), edges
             )

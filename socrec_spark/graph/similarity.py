@@ -2,24 +2,29 @@
 
 from typing import Any
 
-from socrec_spark.algebra.tables import Edge, Table
+from socrec_spark.algebra.tables import Edge, Part, Table
 
 # Below this, a user's centred ratings are all zero but for rounding.
 _NO_VARIANCE = 1e-18
+# The kinds that need the friendships alone.
+STRUCTURAL = ("graph", "uniform")
 
 
-def similarities(friendships: Table, ratings: Table, kind: str) -> Table:
+def structural_similarities(friendships: Part, incoming: Any, kind: str) -> Part:
+    """uniform, or graph: w / √(s_u·s_f). The sums of `incoming` are the weight that reaches f."""
     if kind == "uniform":
         return friendships.ones
-    if kind == "graph":
-        # Along an arrow, the friend's sum is that of the arrows which reach them.
-        return friendships.map(
-            lambda edge: (
-                edge.weight
-                / edge.math.sqrt(edge.source_sum(friendships))
-                / edge.math.sqrt(edge.target_sum(friendships.transposed))
-            )
+    return friendships.map(
+        lambda edge: (
+            edge.weight
+            / edge.math.sqrt(edge.source_sum(friendships))
+            / edge.math.sqrt(edge.target_sum(incoming))
         )
+    )
+
+
+def rating_similarities(friendships: Table, ratings: Table, kind: str) -> Table:
+    """pcc or cosine."""
     weighed = _pearson(friendships, ratings) if kind == "pcc" else _cosine(friendships, ratings)
     return weighed.where(lambda edge: edge.weight > 0)
 

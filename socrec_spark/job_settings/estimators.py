@@ -1,10 +1,10 @@
 """What an estimator takes beside the model's parameters."""
 
+from socrec_spark.job_settings.models import ModelName, ModelOptions
 from socrec_spark.schema import INTERACTIONS
-from socrec_spark.settings.model import ModelName, Parameters
 
 
-class EstimatorSettings(Parameters):
+class EstimatorSettings(ModelOptions):
     model: ModelName = "auto"
     """The model's name."""
 
@@ -22,6 +22,9 @@ class EstimatorSettings(Parameters):
 
     prediction_col: str = "prediction"
     """The column that `transform` adds."""
+
+    def conflicts(self) -> list[str]:
+        return super().conflicts() + self.model_problems([self.model])
 
     @property
     def column_names(self) -> dict[str, str]:

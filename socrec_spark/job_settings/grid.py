@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from socrec_spark.job_settings.jobs import comma_separated
+from socrec_spark.job_settings.models import ModelOptions
 from socrec_spark.settings.base import Settings
 from socrec_spark.settings.data import DataSettings
 from socrec_spark.settings.engine import EngineSettings
@@ -16,13 +17,15 @@ from socrec_spark.settings.model import Parameters
 
 MOST_TRIALS = 10_000
 # The others decide what the rows mean or which are held out, or change no result.
-TUNABLE = set(Parameters.model_fields) - {
+TUNABLE = set(ModelOptions.model_fields) - {
     *DataSettings.model_fields,
     *EngineSettings.model_fields,
     "seed",
     "shares",
 }
-_WHOLE = {name for name in TUNABLE if Parameters.model_fields[name].annotation in (int, int | None)}
+_WHOLE = {
+    name for name in TUNABLE if ModelOptions.model_fields[name].annotation in (int, int | None)
+}
 _SHARE = "shares."
 
 
@@ -73,7 +76,7 @@ def with_point(given: Mapping[str, Any], point: Mapping[str, Any]) -> dict[str, 
     merged = dict(given)
     for name, value in point.items():
         if name.startswith(_SHARE):
-            merged["shares"] = merged.get("shares", {}) | {name.removeprefix(_SHARE): value}
+            merged["shares"] = (merged.get("shares") or {}) | {name.removeprefix(_SHARE): value}
         else:
             merged[name] = value
     return merged
@@ -81,7 +84,7 @@ def with_point(given: Mapping[str, Any], point: Mapping[str, Any]) -> dict[str, 
 
 def value_in(parameters: Parameters, name: str) -> Any:
     if name.startswith(_SHARE):
-        return parameters.shares[name.removeprefix(_SHARE)]
+        return parameters.recorded()["shares"][name.removeprefix(_SHARE)]
     return getattr(parameters, name)
 
 

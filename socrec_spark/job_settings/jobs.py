@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from socrec_spark.errors import SettingsError
+from socrec_spark.job_settings.models import ModelName, ModelOptions
 from socrec_spark.secrets import public_address
 from socrec_spark.settings.base import Settings
 from socrec_spark.settings.data import DEFAULT_RELATIONSHIP
 from socrec_spark.settings.engine import EngineSettings
 from socrec_spark.settings.generate import GenerateSettings
 from socrec_spark.settings.links import MOST_TOP, LinkSettings
-from socrec_spark.settings.model import ModelName, ModelSettings, Parameters
+from socrec_spark.settings.model import Parameters
 from socrec_spark.settings.sources import CONTRACTS, InputSettings, reads
 
 _NAMED_PATH = re.compile(r"([\w-]+)=(.+)", re.DOTALL)
@@ -96,15 +96,11 @@ class Inputs(SocialInput):
     """Ratings, counts or events: user, item[, value[, time]]."""
 
 
-class Training(Inputs, Parameters):
-    def problems_of(self, model: str, among_others: bool = False) -> list[str]:
-        """What would stop this model from being trained."""
+class Training(Inputs, ModelOptions):
+    def problems_of(self, *models: str) -> list[str]:
+        """What would stop these models from being trained."""
         problems = [] if self.interactions else ["--interactions is required"]
-        try:
-            settings = self.for_model(model, among_others)
-        except SettingsError as error:
-            return problems + str(error).splitlines()
-        return problems + settings.problems_with(list(self.social))
+        return problems + self.model_problems(models, list(self.social))
 
 
 class OneModel(Training):
@@ -112,12 +108,12 @@ class OneModel(Training):
     """The model to train."""
 
     @property
-    def model_settings(self) -> ModelSettings:
+    def parameters(self) -> Parameters:
         return self.for_model(self.model)
 
     @property
     def needs_graphframes(self) -> bool:
-        return self.model_settings.needs_graphframes
+        return self.parameters.needs_graphframes
 
 
 class TrainedOrSaved(OneModel):
@@ -135,7 +131,11 @@ class TrainedOrSaved(OneModel):
             return problems + self.problems_of(self.model)
         if (self.since or self.until) and not self.interactions:
             problems.append("with --model-path, --since and --until cut only new --interactions")
-        own = {"model", *Parameters.model_fields} - {*EngineSettings.model_fields, "since", "until"}
+        own = {"model", *ModelOptions.model_fields} - {
+            *EngineSettings.model_fields,
+            "since",
+            "until",
+        }
         for name in sorted(own & self.model_fields_set):
             problems.append(
                 f"{name}: the model at --model-path has its own; train again to change it"

@@ -1,4 +1,4 @@
-"""What `refresh` and `rollback` take."""
+"""What `refresh`, `rollback` and `fetch` take."""
 
 from pydantic import Field
 
@@ -48,3 +48,11 @@ class RefreshJob(GateSettings, Explaining, Listing, OneModel, StoreSettings):
 class RollbackJob(StoreSettings):
     to: str | None = None
     """The run to make current. Unset, it is the newest whole run before the current one."""
+
+
+class FetchJob(JobSettings):
+    store: str = Field(min_length=1)
+    """The --output of refresh, on any Hadoop file system."""
+
+    output: str = Field(min_length=1)
+    """The local folder to keep the copy in. OnlineModel.open takes this folder."""

@@ -1,19 +1,26 @@
 """What the jobs that measure and compare take."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, cast
 
 from pydantic import BeforeValidator, Field
 
 from socrec_spark.errors import SettingsError
 from socrec_spark.job_settings.grid import GridSettings, value_in, with_point
 from socrec_spark.job_settings.jobs import Inputs, OutputSettings, Top, Training, comma_separated
+from socrec_spark.job_settings.models import FAMILY_FIELDS, ModelName, not_taken
+from socrec_spark.models.registry import MODELS, parameters_of
 from socrec_spark.settings.data import DataSettings
-from socrec_spark.settings.links import LinkRule, LinkSettings, Measure
+from socrec_spark.settings.links import LinkRule, LinkSettings, Measure, WalkSettings
 from socrec_spark.settings.metrics import ERROR_METRICS, LINK_METRICS, METRICS, Metric
-from socrec_spark.settings.model import PRESETS, ModelName, ModelSettings, Parameters
+from socrec_spark.settings.model import Parameters
 from socrec_spark.settings.sources import reads
 from socrec_spark.settings.splits import SplitSettings
+
+if TYPE_CHECKING:
+    Baseline = str
+else:
+    Baseline = Literal[ModelName, Measure]
 
 _Commas = BeforeValidator(comma_separated)
 
@@ -44,7 +51,7 @@ class EvaluateJob(HeldOut, OutputSettings):
     measure: Annotated[list[Measure], _Commas] = Field(default_factory=list)
     """In place of models: hide friendships, and compare these measures at finding them."""
 
-    baseline: Literal[ModelName, Measure] | None = None
+    baseline: Baseline | None = None
     """What the others are compared with. Unset, it is the first."""
 
     metrics: Annotated[list[Literal[Metric, "auc"]], _Commas] = Field(default_factory=list)
@@ -57,13 +64,16 @@ class EvaluateJob(HeldOut, OutputSettings):
         return list(dict.fromkeys([self.baseline or names[0], *names]))
 
     @property
-    def models(self) -> dict[str, ModelSettings]:
+    def models(self) -> dict[str, Parameters]:
         names = self.compared
         return {name: self.for_model(name, among_others=len(names) > 1) for name in names}
 
     @property
     def link_rules(self) -> dict[str, LinkRule]:
-        rule = self._rule("rai", self.top, None)
+        walk = WalkSettings(
+            **{key: value for key, value in self.given_of(WalkSettings).items() if value}
+        )
+        rule = walk.rule_for("rai", self.top, None)
         return {name: rule._replace(measure=cast(Measure, name)) for name in self.compared}
 
     @property
@@ -84,7 +94,7 @@ class EvaluateJob(HeldOut, OutputSettings):
             for name in self.metrics
             if name not in self._known_metrics
         ]
-        if self.baseline and (self.baseline in PRESETS) == bool(self.measure):
+        if self.baseline and (self.baseline in MODELS) == bool(self.measure):
             kind = "measure" if self.measure else "model"
             return [*problems, f"--baseline {self.baseline}: the baseline must be a {kind} too"]
         return problems + (self._link_problems() if self.measure else self._model_problems())
@@ -102,11 +112,17 @@ class EvaluateJob(HeldOut, OutputSettings):
             f"--{name} does not go with --measure, which hides friendships"
             for name in sorted(others)
         ]
+        problems += [
+            f"{name} is a parameter of models, and does not go with --measure"
+            for name in sorted(
+                self.model_fields_set & {*FAMILY_FIELDS} - {*WalkSettings.model_fields}
+            )
+        ]
         return problems + ([] if self.social else ["--measure needs --social"])
 
     def _model_problems(self) -> list[str]:
         names = self.compared
-        problems = [line for name in names for line in self.problems_of(name, len(names) > 1)]
+        problems = self.problems_of(*names)
         if not self.interactions and self.social:
             problems.append("to evaluate link prediction on --social alone, give --measure")
         if self.test:
@@ -121,7 +137,7 @@ class Candidate(NamedTuple):
     """A trial's own values, and the model that they give."""
 
     point: dict[str, Any]
-    settings: ModelSettings
+    settings: Parameters
 
 
 class TuneJob(GridSettings, HeldOut, OutputSettings):
@@ -136,7 +152,7 @@ class TuneJob(GridSettings, HeldOut, OutputSettings):
 
     @property
     def goal(self) -> str:
-        return self.metric or ("rmse" if PRESETS[self.model].family == "ratings" else "ndcg")
+        return self.metric or ("rmse" if MODELS[self.model].predicts_ratings else "ndcg")
 
     def candidates(self) -> list[Candidate]:
         found = map(self._candidate, self.points(self.seed))
@@ -148,9 +164,12 @@ class TuneJob(GridSettings, HeldOut, OutputSettings):
 
     def conflicts(self) -> list[str]:
         problems = super().conflicts() + _unmeasurable([self.goal], [self.model])
-        if grid_problems := self.grid_problems():
+        varied = [name.partition(".")[0] for name in self.grid]
+        foreign = [line for name in varied for line in not_taken(name, [self.model])]
+        if grid_problems := self.grid_problems() + foreign:
             return problems + grid_problems + self.problems_of(self.model)
         problems += [] if self.interactions else ["--interactions is required"]
+        problems += self.foreign_parameters([self.model])
         for point in self.points(self.seed):
             try:
                 problems += self._candidate(point).settings.problems_with(list(self.social))
@@ -159,8 +178,8 @@ class TuneJob(GridSettings, HeldOut, OutputSettings):
         return problems
 
     def _candidate(self, point: dict[str, Any]) -> Candidate:
-        settings = Parameters.parse(with_point(self.given_of(Parameters), point)).for_model(
-            self.model
+        settings = parameters_of(
+            self.model, with_point(self.given_of(MODELS[self.model].parameter_set), point)
         )
         return Candidate({name: value_in(settings, name) for name in point}, settings)
 
@@ -178,7 +197,7 @@ class ProfileJob(LinkSettings, DataSettings, Inputs, OutputSettings):
 
 
 def _unmeasurable(metrics: Sequence[str], models: Sequence[str]) -> list[str]:
-    if any(PRESETS[model].family == "ratings" for model in models):
+    if any(MODELS[model].predicts_ratings for model in models):
         return []
-    raters = ", ".join(name for name, preset in PRESETS.items() if preset.family == "ratings")
+    raters = ", ".join(name for name, family in MODELS.items() if family.predicts_ratings)
     return [f"{name} needs a rating model: {raters}" for name in metrics if name in ERROR_METRICS]

@@ -35,8 +35,30 @@ class Csr(NamedTuple):
     def empty(cls, rows: int) -> "Csr":
         return cls.of(np.zeros(rows + 1), np.zeros(0), np.zeros(0))
 
+    @classmethod
+    def one_row(cls, targets: Array, weights: Array) -> "Csr":
+        return cls(np.array([0, len(targets)]), targets.astype(np.int32), weights)
+
     def rows(self, start: int, stop: int) -> "Csr":
         return self._replace(starts=self.starts[start : stop + 1])
+
+    def owners(self) -> Array:
+        """The row of each edge."""
+        return np.repeat(np.arange(len(self.starts) - 1), self.starts[1:] - self.starts[:-1])
+
+    def take(self, rows: Array) -> "Csr":
+        """A copy of these rows. A negative row is empty."""
+        firsts = self.starts[rows]
+        sizes = (self.starts[rows + 1] - firsts) * (rows >= 0)
+        starts = np.zeros(len(rows) + 1, np.int64)
+        sizes.cumsum(out=starts[1:])
+        edges = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes)
+        weights = self.weights[edges] if len(self.weights) else self.weights
+        return Csr(starts, self.targets[edges], weights)
+
+    def pattern(self) -> "Csr":
+        """Without weights, for a table that only says which pairs there are."""
+        return self._replace(weights=np.zeros(0))
 
 
 def matrix_of(

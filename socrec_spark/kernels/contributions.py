@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from socrec_spark.kernels.arrays import Array
-from socrec_spark.kernels.solving import HalfStep
+from socrec_spark.kernels.loss import HalfStep
 
 Weighted = tuple[Array, Array]
 

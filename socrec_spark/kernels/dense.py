@@ -82,6 +82,14 @@ def solve_shifted(matrix: Array, size: int, side: Array) -> None:
 
 
 @kernel
+def count_heavier(table: Csr, rows: Array, weights: Array, counts: Array) -> None:
+    """For each of `rows`, how many of its edges weigh more than that row's entry of `weights`."""
+    for at in range(len(rows)):
+        for edge in range(table.starts[rows[at]], table.starts[rows[at] + 1]):
+            counts[at] += table.weights[edge] > weights[at]
+
+
+@kernel
 def overlap_sums(pairs: Csr, rows: Csr, sums: Array) -> None:
     """For each pair (a, b): Σxy, Σx² and Σy² over the targets that rows a and b share."""
     for source in range(len(pairs.starts) - 1):

@@ -1,6 +1,6 @@
 """A scorer as arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,17 +25,29 @@ class Hop(NamedTuple):
     incoming: tuple[Array, Csr] | None = None
 
 
-@dataclass(frozen=True)
-class Program:
-    """The sources' side. They start in buffer 0, and `hops` end in buffer `last`."""
+class Program(NamedTuple):
+    """The sources' side. They start in buffer 0, and are in `stages[n]` after a walk's n steps."""
 
     buffer_sizes: tuple[int, ...] = ()
     hops: tuple[Hop, ...] = ()
-    last: int = 0
+    stages: tuple[int, ...] = (0,)
     source_degrees: Array | None = None
     source_factors: Array | None = None
     source_offsets: Array | None = None
     is_dense: bool = False
+
+    @property
+    def first_buffers(self) -> list[int]:
+        """Where each hop from the sources leads."""
+        return [hop.end for hop in self.hops if not hop.start]
+
+    def starting_with(self, seeds: Iterable[tuple[int, Csr]]) -> "Program":
+        """For new sources 0, 1, … up to LANES, which put their rows of `seeds` in those buffers."""
+        first = (Hop(0, rows, buffer) for buffer, rows in seeds)
+        return self._replace(hops=(*first, *(hop for hop in self.hops if hop.start)))
+
+    def walk_alone(self) -> "Program":
+        return self._replace(source_factors=None, source_offsets=None, is_dense=False)
 
 
 class LastPass(NamedTuple):
@@ -56,6 +68,27 @@ class Slice(NamedTuple):
     last_pass: LastPass | None = None
 
 
+class Candidates(NamedTuple):
+    """The targets of a slice that a list may hold, and the cost of pulling mass to them all."""
+
+    is_listable: Array
+    places: Array
+    pull_cost: int
+
+    @classmethod
+    def of(cls, part: Slice, is_listable: Array | None = None) -> "Candidates":
+        is_listable = np.ones(len(part.nodes), bool) if is_listable is None else is_listable
+        places = np.flatnonzero(is_listable[part.targets.nodes]).astype(np.int32)
+        return cls(is_listable, places, pull_cost(part, places))
+
+
+def pull_cost(part: Slice, places: Array) -> int:
+    if part.last_pass is None:
+        return 0
+    starts = part.targets.incoming.starts
+    return int((starts[places + 1] - starts[places]).sum()) + len(places)
+
+
 def csr_of(matrix: sparse.csr_array) -> Csr:
     return Csr.of(matrix.indptr, matrix.indices, matrix.data)
 
@@ -66,6 +99,7 @@ def slice_of(
     factors: Array | None,
     priors: Array | None,
     degrees: Array | None = None,
+    keeps_order: bool = False,
 ) -> Slice:
     """Order the targets `own` so that the bars rise early and a dense scan can stop.
 
@@ -79,7 +113,8 @@ def slice_of(
         np.zeros(count, np.int64) if last is None else np.bincount(last.indices, minlength=count)
     )
     # Rows of one length side by side also spare a pull its mispredicted branches.
-    nodes = np.lexsort((-(norms + priors), -lengths)).astype(np.int32)
+    nodes = np.arange(count) if keeps_order else np.lexsort((-(norms + priors), -lengths))
+    nodes = nodes.astype(np.int32)
     places = np.empty(count, np.int32)
     places[nodes] = np.arange(count)
     padded = aligned_zeros(count, round_up(factors.shape[1], UNROLL), np.float32)

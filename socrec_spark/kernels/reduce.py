@@ -35,6 +35,7 @@ class Best(NamedTuple):
     sizes: Array
     bars: Array
     floor: np.float32
+    is_listable: Array
 
 
 @inner
@@ -86,7 +87,11 @@ def offer(best: Best, hidden: Csr, lane: int, node: Any, score: Any) -> None:
         best.keys.shape[1],
         _key(score, node),
     )
-    if (size == capacity and key < heap[0]) or _holds(hidden, lane, node):
+    if (
+        (size == capacity and key < heap[0])
+        or not best.is_listable[node]
+        or _holds(hidden, lane, node)
+    ):
         return
     if size == capacity:
         _sink(heap, size, 0, key)
@@ -114,6 +119,7 @@ def keep_best(
     targets: Targets,
     batch: Batch,
     places: Array,
+    listable_places: Array,
     tile: Tile,
     hidden: Csr,
     best: Best,
@@ -125,11 +131,12 @@ def keep_best(
         _offer_tile(tile, count, hidden, best)
     if batch.pulls or not batch.is_dense:
         return
-    for start in range(0, len(targets.nodes), TILE):
-        most = ceiling(batch, splat(0.0), targets.later_norms[start], targets.later_priors[start])
+    for start in range(0, len(listable_places), TILE):
+        first = listable_places[start]
+        most = ceiling(batch, splat(0.0), targets.later_norms[first], targets.later_priors[first])
         if not reaching(most, load(best.bars, 0, 0)):
             break
-        some = tile.places[: unreached_places(targets, batch.mass, start, tile.places)]
+        some = tile.places[: unreached_places(listable_places, batch.mass, start, tile.places)]
         count = score_tile(targets, batch, some, best.bars, tile.scores, tile.nodes)
         _offer_tile(tile, count, hidden, best)
 

@@ -1,5 +1,13 @@
 """One row's step of the alternating solver, for the rating loss and the implicit-feedback loss.
 
+Setting the gradient (12) of the EISR paper to zero gives, for user u with items i and friends f,
+
+    (Σ V_i·V_iᵀ + (reg + Σ β·sim)·I) · U_u  =  Σ r_ui·V_i + Σ β·sim·U_f
+
+The social terms are Σ β·sim, called `strength` here, and Σ β·sim·U_f, called the pull. Explicit and
+implicit friends differ only in their β, and U_f is from the sweep before. An item's step, from the
+gradient (13), is the same without friends.
+
 A vector is `rank` factors, then the bias if there is one, then zeros up to a multiple of LANES.
 Each step returns the row's share of the objective as it stood before the step.
 """
@@ -11,6 +19,7 @@ import numpy as np
 from socrec_spark.kernels.arrays import Array, Csr
 from socrec_spark.kernels.dense import add_gram, add_scaled, copy_row, dot, solve_shifted, zero_row
 from socrec_spark.kernels.jit import inner, kernel
+from socrec_spark.kernels.loss import Loss
 from socrec_spark.kernels.simd import LANES, double, load, prefetch, splat, store
 
 _MOST_HALVINGS = 20
@@ -21,16 +30,6 @@ _AHEAD = 8
 _CURRENT, _PULL, _SCALE, _CENTRE, _STEP, _RIGHT = range(6)
 _RESIDUAL, _DIRECTION, _IMAGE = range(2, 5)
 WORK_ROWS = 6
-
-
-class Loss(NamedTuple):
-    rank: int
-    has_biases: bool
-    is_logistic: bool
-    mean: float
-    reg: float
-    bias_reg: float
-    steps: int
 
 
 class Rows(NamedTuple):
@@ -201,6 +200,10 @@ def _safe_length(
 
 @kernel
 def solve_ratings(rows: Rows, loss: Loss, buffers: RowBuffers, solved: Array) -> float:
+    """Solve the equation above for each row, with r_ui less the mean and the item's bias.
+
+    Under the logistic link, it is solved for g linearised at the current U_u (Gauss-Newton).
+    """
     work = buffers.work
     objective = 0.0
     for row in range(len(solved)):
@@ -236,7 +239,12 @@ def _times_gram(gram: Array, work: Array, vector: int, shift: Any) -> None:
 
 @kernel
 def solve_implicit(rows: Rows, loss: Loss, gram: Array, work: Array, solved: Array) -> float:
-    """Conjugate gradients from the current vector. An observed weight is a confidence less 1."""
+    """The same update on the implicit-feedback loss, by conjugate gradients from the current U_u:
+
+        (VᵀV + Σ w_ui·V_i·V_iᵀ + (reg + Σ β·sim)·I) · U_u  =  Σ (1 + w_ui)·V_i + Σ β·sim·U_f
+
+    An observed weight w_ui is a confidence less 1, and `gram` is VᵀV over all items.
+    """
     observed, others, one = rows.observed, rows.others, np.float32(1)
     objective = 0.0
     for row in range(len(solved)):

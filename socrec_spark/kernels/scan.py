@@ -103,10 +103,23 @@ def score_tile(
 
 
 @inner
-def unreached_places(targets: Targets, mass: Mass, start: int, places: Array) -> int:
-    """The places of the tile at `start` on which there is no mass."""
+def unreached_places(listable: Array, mass: Mass, start: int, places: Array) -> int:
+    """The places of `listable`'s tile at `start` on which there is no mass."""
     count = 0
-    for place in range(start, min(start + TILE, len(targets.nodes))):
-        places[count] = place
-        count += mass.slots[place] == 0
+    for index in range(start, min(start + TILE, len(listable))):
+        places[count] = listable[index]
+        count += mass.slots[np.uint32(listable[index])] == 0
     return count
+
+
+@kernel
+def dense_pair_scores(
+    factors: Array, offsets: Array, sources: Array, targets: Targets, nodes: Array, scores: Array
+) -> None:
+    """Add source · target + source's offset + target's prior, for each pair of the two."""
+    for pair in range(len(scores)):
+        source, place = sources[pair], targets.places[nodes[pair]]
+        score = offsets[source] + targets.priors[place]
+        for column in range(factors.shape[1]):
+            score += np.float64(factors[source, column]) * targets.factors[place, column]
+        scores[pair] += score

@@ -1,6 +1,5 @@
 """Half a sweep of the alternating solver for a block of rows. Both plans call this."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +7,9 @@ import numpy as np
 from socrec_spark.kernels.arrays import Array, aligned_zeros, round_up
 from socrec_spark.kernels.dense import add_gram
 from socrec_spark.kernels.jit import kernel
+from socrec_spark.kernels.loss import HalfStep, Loss
 from socrec_spark.kernels.rows import (
     WORK_ROWS,
-    Loss,
     RowBuffers,
     Rows,
     solve_implicit,
@@ -21,12 +20,6 @@ from socrec_spark.kernels.simd import LANES
 # Rows multiplied at a time; they then stay in the cache.
 _GRAM_ROWS = 128
 _START_LENGTH = 0.3
-
-
-@dataclass(frozen=True)
-class HalfStep:
-    loss: Loss
-    is_implicit: bool
 
 
 class Totals(NamedTuple):
@@ -60,22 +53,25 @@ def solve(
 ) -> tuple[Array, Totals]:
     """The rows' new vectors. `gram` is that of the whole other side."""
     solved = zero_vectors(len(rows.current), step.loss) if into is None else into
+    return solved, measure(step, solved, solve_into(step, rows, gram, solved))
+
+
+def solve_into(step: HalfStep, rows: Rows, gram: Array, solved: Array) -> float:
+    """Gives the rows' share of the objective before their step."""
     width = solved.shape[1]
     if step.is_implicit:
         narrow_gram = aligned_zeros(width, width, np.float32)
         narrow_gram[:] = gram
         work = aligned_zeros(WORK_ROWS, width, np.float32)
-        objective = solve_implicit(rows, step.loss, narrow_gram, work, solved)
-    else:
-        buffers = RowBuffers(
-            work=aligned_zeros(WORK_ROWS, width, np.float64),
-            design=aligned_zeros(max(width, _GRAM_ROWS), width, np.float64),
-            system=aligned_zeros(width, width, np.float64),
-            side=np.zeros(width),
-            logits=np.empty((2, np.diff(rows.observed.starts).max(initial=0))),
-        )
-        objective = solve_ratings(rows, step.loss, buffers, solved)
-    return solved, measure(step, solved, objective)
+        return solve_implicit(rows, step.loss, narrow_gram, work, solved)
+    buffers = RowBuffers(
+        work=aligned_zeros(WORK_ROWS, width, np.float64),
+        design=aligned_zeros(max(width, _GRAM_ROWS), width, np.float64),
+        system=aligned_zeros(width, width, np.float64),
+        side=np.zeros(width),
+        logits=np.empty((2, np.diff(rows.observed.starts).max(initial=0))),
+    )
+    return solve_ratings(rows, step.loss, buffers, solved)
 
 
 def zero_vectors(count: int, loss: Loss) -> Array:

@@ -1,1 +1,1 @@
-"""Rating errors, list quality and diversity."""
+"""The formulas of the metrics, and their values inside a plan."""

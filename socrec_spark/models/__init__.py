@@ -1,1 +1,1 @@
-"""The recommenders, their estimators, saving and loading."""
+"""One file and one class for each family of models, and their registry. No Spark, no numba."""

@@ -1,25 +1,65 @@
-"""EISR and its relatives: factors fitted with explicit and implicit social terms."""
+"""What the factor models share: EISR's social terms, the fit, and folding users in.
+
+The objective is (10) of the EISR paper with β halved, as each friendship is counted once:
+
+    loss(R, U, V) + reg/2 · (‖U‖² + ‖V‖²)
+      + β_E/2 · Σ_E sim(u,f) ‖U_u − U_f‖²  +  β_I/2 · Σ_I sim(u,f) ‖U_u − U_f‖²
+
+E are the explicit friendships and I those that PFNF finds. `kernels.rows` has the ALS update.
+"""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import Field
 
 from socrec_spark.algebra.als import Problem, alternate, solve_users
+from socrec_spark.algebra.memo import memoised
 from socrec_spark.algebra.scorer import Scorer
-from socrec_spark.algebra.tables import ITEM, USER, Edge, Table, Vectors
+from socrec_spark.algebra.tables import ITEM, USER, Part, Table
 from socrec_spark.errors import InputError
-from socrec_spark.graph.network import Network, count_as_rating
-from socrec_spark.graph.pfnf import implicit_friendships
-from socrec_spark.graph.similarity import similarities
-from socrec_spark.kernels.rows import Loss
-from socrec_spark.kernels.solving import HalfStep
-from socrec_spark.models import priors
-from socrec_spark.models.friends import with_enough_friends
-from socrec_spark.settings.model import ModelSettings
+from socrec_spark.graph.network import Network, Observations
+from socrec_spark.kernels.loss import HalfStep
+from socrec_spark.models.base import Factors
+from socrec_spark.models.friends import SocialModel, SocialParameters, with_enough_friends
+from socrec_spark.models.query import Profile, Query, UserEquation
 
-_GRADIENT_STEPS = 3
+# Friends together pull on the average user this hard, where the ridge's pull toward zero is 1.
+_EXPLICIT_PULL = 0.5
+_IMPLICIT_PULL = 0.25
 # A folded-in user is solved once, so to the end.
 _FOLD_IN_STEPS = 50
+
+
+class FactorParameters(SocialParameters):
+    max_iter: int = Field(15, ge=1, le=10_000)
+    """The most sweeps (10 for eisr-rank)."""
+
+    tol: float = Field(1e-4, ge=0)
+    """Stop when a sweep lowers the objective by less than this share of it; 0 never stops early."""
+
+    reg: float | None = Field(None, gt=0, le=1e12)
+    """The ridge on the factors. Unset, it is derived from the data."""
+
+    beta_explicit: float | None = Field(None, ge=0, le=1e12)
+    """How hard friends' factors pull together. Unset, it follows reg."""
+
+    beta_implicit: float | None = Field(None, ge=0, le=1e12)
+    """The same for PFNF friends."""
+
+    similarity: Literal["graph", "pcc", "cosine", "uniform"] = "graph"
+    """What weighs a friendship in the social terms."""
+
+    @property
+    def pulls_friends(self) -> bool:
+        return self.rank_for(0) > 0 and (self.beta_explicit != 0 or self.beta_implicit != 0)
+
+    @property
+    def needs_social(self) -> bool:
+        return self.pulls_friends
 
 
 @dataclass(frozen=True)
@@ -27,12 +67,12 @@ class Terms:
     """The numbers in the objective, whether they were set or derived."""
 
     reg: float
-    beta_explicit: float
-    beta_implicit: float
+    beta_explicit: float = 0.0
+    beta_implicit: float = 0.0
     user_bias_reg: float = 1.0
     item_bias_reg: float = 1.0
     confidence: float = 0.0
-    # The typical value, and the average of `priors.evidence` by it.
+    # The typical value, and the average interaction's strength by it.
     typical: float = 1.0
     average: float = 1.0
     # `mean` is the model's, which may be a logit or 0; `usual` is the ratings'.
@@ -42,194 +82,169 @@ class Terms:
     highest: float = 1.0
 
 
-@dataclass(frozen=True)
-class Factors:
-    users: Vectors
-    items: Vectors
+Own = TypeVar("Own", bound=FactorParameters)
+
+
+@dataclass(frozen=True, eq=False)
+class FactorModel(SocialModel[Own]):
+    """A family gives the loss. `objective` has its value after each sweep."""
+
+    has_factors = True
+
     terms: Terms
-    objective: list[float]
+    objective: list[float] = field(default_factory=list)
+
+    @classmethod
+    @abstractmethod
+    def loss_terms(cls, network: Network, parameters: Own) -> Terms:
+        """All but the two β."""
+
+    @abstractmethod
+    def observed(self, rows: Observations[Part]) -> Part:
+        """The weights that the solver takes for the interactions."""
+
+    @abstractmethod
+    def half_step(self, side: str) -> HalfStep: ...
 
     @property
-    def scorer(self) -> Scorer:
-        return Scorer(USER, ITEM, factors=(self.users, self.items), mean=self.terms.mean)
+    def rank(self) -> int:
+        return self.parameters.rank_for(0)
 
+    @classmethod
+    def fit(cls, network: Network, parameters: Own, start: Factors | None = None) -> Self:
+        if parameters.is_social(network.social.relationships):
+            betas = {False: parameters.beta_explicit, True: parameters.beta_implicit}
+            used = [is_implicit for is_implicit, beta in betas.items() if beta != 0]
+            cls.require_usable_friends(network, parameters, used)
+        return cls.unfitted(network, parameters).solved(network, start)
 
-def learned_from(network: Network, settings: ModelSettings) -> Table:
-    """The interactions that are this model's evidence. A list model takes only the likes."""
-    return network.rated if settings.family == "ratings" else network.likes
+    @classmethod
+    def unfitted(cls, network: Network, parameters: Own) -> Self:
+        """With its terms derived, and no factors yet."""
+        terms = cls.loss_terms(network, parameters)
+        if not parameters.pulls_friends or not network.social.relationships:
+            return cls(parameters, terms)
 
+        def beta(given: float | None, pull: float, is_implicit: bool) -> float:
+            if given is not None:
+                return given
+            # By the average user's Σ sim, so that it suits every similarity.
+            sums = cls._similarities(network, parameters, is_implicit).sums
+            return terms.reg * pull / (sums.summary.mean or 1.0)
 
-def fit_factors(network: Network, settings: ModelSettings, start: Factors | None = None) -> Factors:
-    terms = derive_terms(network, settings)
-    problem = als_problem(network, settings, terms, start)
-    plan = network.plan
-    with plan.recorder.phase("fit"):
-        solution = alternate(plan.sides(problem), settings.max_iter, settings.tol, plan.recorder)
-    return Factors(solution.users, solution.items, terms, solution.objective)
+        explicit = beta(parameters.beta_explicit, _EXPLICIT_PULL, False)
+        implicit = beta(parameters.beta_implicit, _IMPLICIT_PULL, True)
+        return cls(parameters, replace(terms, beta_explicit=explicit, beta_implicit=implicit))
 
+    def solved(self, network: Network, start: Factors | None = None) -> Self:
+        plan, own, problem = network.plan, self.parameters, self.problem(network, start)
+        with plan.recorder.phase("fit"):
+            users, items, objective = alternate(
+                plan.sides(problem), own.max_iter, own.tol, plan.recorder
+            )
+        return replace(self, factors=Factors(users, items), objective=objective)
 
-def fold_in(network: Network, settings: ModelSettings, factors: Factors, users: Table) -> Factors:
-    """Solve the sources of `users` again, with the items and everybody else as they are."""
-    problem = als_problem(network, settings, factors.terms, factors)
-    step = problem.steps[USER]
-    needs_steps = step.is_implicit or step.loss.is_logistic
-    to_the_end = replace(step, loss=step.loss._replace(steps=_FOLD_IN_STEPS if needs_steps else 1))
-    problem = replace(
-        problem,
-        observed=problem.observed.from_sources_of(users),
-        friends=problem.friends and problem.friends.from_sources_of(users),
-        steps=problem.steps | {USER: to_the_end},
-    )
-    solved = solve_users(network.plan.sides(problem))
-    return replace(factors, users=factors.users.replacing(users, solved))
+    def problem(self, network: Network, start: Factors | None) -> Problem:
+        steps = {side: self.half_step(side) for side in (USER, ITEM)}
+        vectors = None if start is None else {USER: start.users, ITEM: start.items}
+        observed, pulls = self.observed(network), self.pulls(network)
+        return Problem(observed, pulls, steps, self.parameters.seed, vectors)
 
+    def pulls(self, rows: Observations[Part]) -> Part | None:
+        """The social terms' β·sim(u,f), on every explicit and implicit friendship."""
+        terms, pulls = self.terms, None
+        for beta, is_implicit in ((terms.beta_explicit, False), (terms.beta_implicit, True)):
+            if beta > 0:
+                pull = self._counted(rows, self.parameters, is_implicit).times(beta)
+                pulls = pull if pulls is None else pulls.disjoint_union(pull)
+        return pulls
 
-def as_rating(edge: Edge, settings: ModelSettings, terms: Terms) -> Any:
-    """The rating that a raw score stands for."""
-    rating = edge.weight
-    if settings.link == "logistic":
-        rating = terms.lowest + (terms.highest - terms.lowest) / (1 + edge.math.exp(-rating))
-    if not settings.biases:
-        # Only a user or an item without factors scores exactly 0.
-        rating = edge.choose(edge.weight == 0, terms.usual, rating)
-    return edge.clip(rating, terms.lowest, terms.highest)
+    def scorer(self, network: Network) -> Scorer:
+        assert self.factors is not None
+        return Scorer(USER, ITEM, factors=self.factors, mean=self.terms.mean)
 
-
-def derive_terms(network: Network, settings: ModelSettings) -> Terms:
-    if settings.family == "ratings":
-        terms = _rating_terms(network, settings)
-    else:
-        typical = network.derived("typical value", lambda: priors.typical_value(network))
-        average = priors.evidence(network, settings, typical).summary.mean or 1.0
-        confidence, reg = priors.implicit_strengths(network, settings.confidence)
-        terms = Terms(
-            settings.reg or reg, 0, 0, confidence=confidence, typical=typical, average=average
+    def fold_in(self, network: Network, users: Table) -> Self:
+        """Solve the sources of `users` again, with the items and everybody else as they are."""
+        assert self.factors is not None
+        problem = self.problem(network, self.factors)
+        problem = replace(
+            problem,
+            observed=problem.observed.from_sources_of(users),
+            friends=problem.friends and problem.friends.from_sources_of(users),
+            steps=problem.steps | {USER: self.user_step},
         )
-    if not settings.pulls_friends or not network.social.relationships:
-        return terms
-    explicit, implicit = settings.beta_explicit, settings.beta_implicit
-    if explicit is None:
-        explicit = terms.reg * priors.EXPLICIT_PULL / _mean_pull(network, settings, implicit=False)
-    if implicit is None:
-        implicit = terms.reg * priors.IMPLICIT_PULL / _mean_pull(network, settings, implicit=True)
-    return replace(terms, beta_explicit=explicit, beta_implicit=implicit)
+        solved = self.factors.users.replacing(users, solve_users(network.plan.sides(problem)))
+        return replace(self, factors=Factors(solved, self.factors.items))
 
+    def query(self, user: Profile[Part]) -> Query[Part]:
+        """The same step as `fold_in`'s, for one user."""
+        equation = UserEquation(self.user_step, self.observed(user), self.pulls(user))
+        return Query(equation=equation)
 
-def _rating_terms(network: Network, settings: ModelSettings) -> Terms:
-    summary = network.ratings.summary
-    spread = network.derived("spread", lambda: priors.rating_spread(network.ratings))
-    mean, unit = summary.mean, 1.0
-    if settings.link == "logistic":
-        span = summary.most - summary.least or 1.0
-        scaled = min(max((mean - summary.least) / span, 0.01), 0.99)
-        mean, unit = math.log(scaled / (1 - scaled)), scaled * (1 - scaled)
-    bias_reg = settings.bias_reg or (settings.reg if settings.rank == 0 else None)
-    # Near the mean, the logistic link shrinks a rating by `span` and a logit by `unit`.
-    reg = spread.factor_reg * (unit / span if settings.link == "logistic" else 1)
-    return Terms(
-        reg=settings.reg or reg,
-        beta_explicit=0.0,
-        beta_implicit=0.0,
-        user_bias_reg=bias_reg or spread.user_bias_reg * unit**2,
-        item_bias_reg=bias_reg or spread.item_bias_reg * unit**2,
-        mean=mean if settings.biases else 0.0,
-        usual=summary.mean,
-        lowest=summary.least,
-        highest=summary.most,
-    )
+    @property
+    def is_only_factors(self) -> bool:
+        return True
 
+    def state(self) -> dict[str, Any]:
+        return {"terms": asdict(self.terms), "objective": self.objective}
 
-def als_problem(
-    network: Network, settings: ModelSettings, terms: Terms, start: Factors | None
-) -> Problem:
-    is_implicit = settings.family != "ratings"
-    is_logistic = not is_implicit and settings.link == "logistic"
-    if is_implicit:
-        observed = priors.evidence(network, settings, terms.typical).times(
-            terms.confidence / terms.average
+    @classmethod
+    def restore(cls, parameters: Own, state: Mapping[str, Any], factors: Factors | None) -> Self:
+        return cls(parameters, Terms(**state["terms"]), state["objective"], factors=factors)
+
+    def facts(self, network: Network) -> dict[str, Any]:
+        facts, objective = super().facts(network), self.objective
+        size = f"rank {self.rank}, reg {self.terms.reg:.3g}, " if self.rank else ""
+        facts["says"].append(
+            f"{self.parameters.model}: {size}objective {objective[0]:,.6g} to "
+            f"{objective[-1]:,.6g} in {len(objective)} sweeps"
         )
-    elif is_logistic:
-        span = terms.highest - terms.lowest or 1.0
-        observed = network.ratings.map(lambda edge: (edge.weight - terms.lowest) / span)
-    else:
-        observed = network.ratings
-    steps = {
-        side: HalfStep(
-            Loss(
-                rank=settings.rank,
-                has_biases=settings.biases and not is_implicit,
-                is_logistic=is_logistic,
-                mean=float(terms.mean),
-                reg=float(terms.reg),
-                bias_reg=float(bias_reg),
-                steps=_GRADIENT_STEPS if is_implicit else 1,
-            ),
-            is_implicit,
-        )
-        for side, bias_reg in ((USER, terms.user_bias_reg), (ITEM, terms.item_bias_reg))
-    }
-    vectors = None if start is None else {USER: start.users, ITEM: start.items}
-    return Problem(observed, _pulls(network, settings, terms), steps, settings.seed, vectors)
+        return facts | {"terms": asdict(self.terms), "objective": objective}
+
+    @classmethod
+    def require_usable_friends(cls, network: Network, parameters: Own, used: list[bool]) -> None:
+        """`used` has False for explicit friends and True for implicit ones."""
+        active = cls.evidence(network).ones
+
+        def reaches_items(edges: Table) -> bool:
+            ends = edges.where(lambda edge: edge.source_sum(active) + edge.target_sum(active) > 0)
+            return ends.summary.size > 0
+
+        if any(reaches_items(cls._counted(network, parameters, kind)) for kind in used):
+            return
+        hint = "does the social input use the same ids as the interactions?"
+        if any(reaches_items(cls._similarities(network, parameters, kind)) for kind in used):
+            hint = (
+                f"nobody has {parameters.min_friends} friends with items, or an implicit friend. "
+                "If histories are public, set min_friends=1"
+            )
+        raise InputError(f"{parameters.model} has no friendship that it can use: {hint}")
+
+    @property
+    def user_step(self) -> HalfStep:
+        loss, is_implicit = self.half_step(USER)
+        is_iterative = is_implicit or loss.is_logistic
+        return HalfStep(loss._replace(steps=_FOLD_IN_STEPS if is_iterative else 1), is_implicit)
+
+    @classmethod
+    def _counted(cls, rows: Observations[Part], parameters: Own, is_implicit: bool) -> Part:
+        """The similarities of the friends who count in this model."""
+        edges = cls._similarities(rows, parameters, is_implicit)
+        if is_implicit or cls.predicts_ratings:
+            return edges
+        return with_enough_friends(rows, edges, parameters.min_friends)
+
+    @classmethod
+    def _similarities(cls, rows: Observations[Part], parameters: Own, is_implicit: bool) -> Part:
+        friends = rows.implicit_friends(parameters.link_rule) if is_implicit else rows.influences
+        return rows.similarities(friends, parameters.similarity, cls.evidence(rows))
 
 
-def _pulls(network: Network, settings: ModelSettings, terms: Terms) -> Table | None:
-    """β·sim on every explicit and implicit friendship."""
-    pulls = None
-    for beta, implicit in ((terms.beta_explicit, False), (terms.beta_implicit, True)):
-        if beta > 0:
-            pull = _counted(network, settings, implicit).times(beta)
-            pulls = pull if pulls is None else pulls.disjoint_union(pull)
-    return pulls
+@memoised
+def noise_norm(table: Table) -> float:
+    """About the largest singular value of unit noise on a table's edges."""
 
+    def typical_degree(side: Table) -> float:
+        return side.ones.sums.map(lambda edge: edge.weight**2).summary.total / side.summary.size
 
-def require_usable_friends(network: Network, settings: ModelSettings) -> None:
-    betas = (settings.beta_explicit, False), (settings.beta_implicit, True)
-    # auto lists friends' items even when they do not pull.
-    used = [implicit for beta, implicit in betas if beta != 0 or settings.family == "auto"]
-    active = learned_from(network, settings).ones
-
-    def reaches_items(edges: Table) -> bool:
-        either_end = edges.where(lambda edge: edge.source_sum(active) + edge.target_sum(active) > 0)
-        return either_end.summary.size > 0
-
-    if any(reaches_items(_counted(network, settings, implicit)) for implicit in used):
-        return
-    hint = "does the social input use the same ids as the interactions?"
-    if any(reaches_items(_similarities(network, settings, implicit)) for implicit in used):
-        hint = (
-            f"nobody has {settings.min_friends} friends with items, or an implicit friend. "
-            "If histories are public, set min_friends=1"
-        )
-    raise InputError(f"{settings.model} has no friendship that it can use: {hint}")
-
-
-def _counted(network: Network, settings: ModelSettings, implicit: bool) -> Table:
-    """The similarities of the friends who count in this model."""
-    edges = _similarities(network, settings, implicit)
-    if implicit or settings.family == "ratings":
-        return edges
-    return network.derived(
-        (edges, settings.min_friends),
-        lambda: with_enough_friends(network, edges, settings.min_friends).materialised(),
-    )
-
-
-def _similarities(network: Network, settings: ModelSettings, implicit: bool) -> Table:
-    social, kind = network.social, settings.similarity
-    edges = implicit_friendships(social, settings.link_rule) if implicit else social.influences
-    if kind in ("graph", "uniform"):
-        return social.derived(
-            (edges, kind), lambda: similarities(edges, network.seen, kind).materialised()
-        )
-    rows = learned_from(network, settings)
-
-    def weigh() -> Table:
-        values = rows.map(count_as_rating).materialised() if network.values == "count" else rows
-        return similarities(edges, values, kind).materialised()
-
-    return network.derived((edges, kind, rows), weigh)
-
-
-def _mean_pull(network: Network, settings: ModelSettings, implicit: bool) -> float:
-    """Σ sim for the average user who has any, so that a derived β suits every similarity."""
-    return _similarities(network, settings, implicit).sums.summary.mean or 1.0
+    return math.sqrt(typical_degree(table)) + math.sqrt(typical_degree(table.transposed))

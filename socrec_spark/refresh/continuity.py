@@ -15,8 +15,10 @@ from socrec_spark.compat import to_arrow
 from socrec_spark.data.chance import uniform
 from socrec_spark.data.cleaning import as_text, in_window
 from socrec_spark.graph.network import Network
-from socrec_spark.models.saving import Saved
+from socrec_spark.runtime.saved import Saved
 from socrec_spark.settings.data import DataSettings
+from socrec_spark.spark.saving import table_in
+from socrec_spark.storage.paths import Location
 
 # Whole users are sampled, up to about this many rows of each night.
 _SAMPLE_ROWS = 100_000
@@ -55,15 +57,16 @@ class Continuity:
         latest = float(times.quantile(_LATEST_QUANTILE))
         self.latest_time = latest if latest - times.min() > _EXPORT_SECONDS else None
 
-    def overlaps(self, current: Saved, latest_time: float | None) -> Iterator[Overlap]:
+    def overlaps(self, current: Saved[Location], latest_time: float | None) -> Iterator[Overlap]:
         """`latest_time` is the current run's, if it recorded one."""
-        before = _collected(current.pairs, self._share)
+        before = _collected(table_in(current, "interactions", "returned"), self._share)
         yield from self._of_pairs(before, latest_time)
-        saved = current.relationships
+        saved = list(current.description.rules.directions)
         for name, edges in self._network.social.relationships.items():
             if name in saved and edges.summary.size:
                 share = _SAMPLE_ROWS / edges.summary.size
-                nights = (_either_way(rows, share) for rows in (saved[name], edges.frame()))
+                links = table_in(current, f"relationship-{saved.index(name)}")
+                nights = (_either_way(rows, share) for rows in (links, edges.frame()))
                 yield from _overlap(f"links in {name}", *nights)
 
     def _of_pairs(self, before: pd.DataFrame, latest_time: float | None) -> Iterator[Overlap]:

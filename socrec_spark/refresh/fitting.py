@@ -3,14 +3,17 @@
 from dataclasses import dataclass, replace
 
 from socrec_spark.graph.network import Network
-from socrec_spark.models.factorisation import Factors
+from socrec_spark.models.base import Factors
+from socrec_spark.models.description import Description
+from socrec_spark.models.factorisation import FactorParameters
 from socrec_spark.models.fitted import Fitted, fit
-from socrec_spark.models.saving import MODEL, Saved
+from socrec_spark.models.registry import MODELS
 from socrec_spark.refresh.lineage import Lineage
 from socrec_spark.refresh.validation import Quality, Validation
 from socrec_spark.refresh.warm import warm_start, warm_sweeps
-from socrec_spark.settings.model import ModelSettings
-from socrec_spark.spark import training
+from socrec_spark.runtime.saved import FACTOR_TABLES, MODEL, Saved
+from socrec_spark.settings.model import Parameters
+from socrec_spark.spark.saving import save_tables
 from socrec_spark.storage.manifest import Run
 from socrec_spark.storage.paths import Location
 
@@ -28,15 +31,25 @@ class Fitting:
     """`keeps_sweeps` says that `max_iter` is the user's own, and holds for a warm fit too."""
 
     def __init__(
-        self, network: Network, settings: ModelSettings, parent: Run | None, keeps_sweeps: bool
+        self,
+        network: Network,
+        settings: Parameters,
+        parent: Run[Location] | None,
+        keeps_sweeps: bool,
     ) -> None:
         self._network, self._settings, self._parent = network, settings, parent
         self._recorder = network.plan.recorder
-        self._warm_sweeps = settings.max_iter if keeps_sweeps else warm_sweeps(settings.max_iter)
+        # What changes in a fit that starts cold, and in one that starts warm.
+        self._cold_sweeps: dict[str, int] = {}
+        self._warm_sweeps: dict[str, int] = {}
+        if isinstance(settings, FactorParameters):
+            sweeps = settings.max_iter
+            self._cold_sweeps["max_iter"] = sweeps
+            self._warm_sweeps["max_iter"] = sweeps if keeps_sweeps else warm_sweeps(sweeps)
 
     def published(self, cold_every: int) -> Refit:
         new = Lineage.beginning(self._network, self._settings)
-        if self._settings.family in ("popular", "diffusion"):
+        if not MODELS[self._settings.model].has_factors:
             return self._cold(new, f"{self._settings.model} has no factors")
         if self._parent is None:
             return self._cold(new, "there is no whole run to start from")
@@ -47,7 +60,7 @@ class Fitting:
             start = self._start(self._parent.location / MODEL, self._network)
         if start is None:
             return self._cold(new, "too many interactions are with items that have no factors")
-        settings = self._settings.changed(**old.choice, max_iter=self._warm_sweeps)
+        settings = self._settings.changed(**old.choice, **self._warm_sweeps)
         fitted = fit(self._network, settings, start)
         return Refit(fitted, replace(old, warm_runs=old.warm_runs + 1), None)
 
@@ -58,20 +71,18 @@ class Fitting:
             earlier = self._parent and self._parent.location / VALIDATION
             if refit.why_cold is None and earlier and earlier.exists():
                 start = self._start(earlier, validation.network)
-            sweeps = self._settings.max_iter if start is None else self._warm_sweeps
-            twin = validation.fit(refit.fitted.settings.changed(max_iter=sweeps), start)
+            sweeps = self._cold_sweeps if start is None else self._warm_sweeps
+            twin = validation.fit(refit.fitted.parameters.changed(**sweeps), start)
             if twin is None:
                 return None
-            if twin.factors is not None:
-                saved = training.save(training.Trained(twin, {}))
-                factors = {name: saved.tables[name] for name in ("user-factors", "item-factors")}
-                replace(saved, tables=factors).write(folder / VALIDATION)
+            if factors := twin.model.factors:
+                tables = dict(zip(FACTOR_TABLES.values(), factors, strict=True))
+                save_tables(Description.of(twin, {}), tables, folder / VALIDATION)
             return validation.quality(twin)
 
     def _cold(self, new: Lineage, reason: str) -> Refit:
         fitted = fit(self._network, self._settings)
-        choice = fitted.choice if self._settings.family == "auto" else {}
-        return Refit(fitted, replace(new, choice=choice), reason)
+        return Refit(fitted, replace(new, choice=fitted.model.choice), reason)
 
     def _start(self, folder: Location, network: Network) -> Factors | None:
         return warm_start(Saved.read(folder), network, self._settings)

@@ -8,7 +8,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.errors import GateError, NotFiniteError
-from socrec_spark.graph.network import Network, both_ways
+from socrec_spark.graph.network import Network
+from socrec_spark.graph.social import both_ways
 from socrec_spark.job_settings.refresh import GateSettings
 from socrec_spark.recorder import log
 from socrec_spark.refresh.continuity import Overlap

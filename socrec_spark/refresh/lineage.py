@@ -5,7 +5,7 @@ from typing import Any
 
 from socrec_spark.graph.network import Network
 from socrec_spark.settings.engine import EngineSettings
-from socrec_spark.settings.model import ModelSettings
+from socrec_spark.settings.model import Parameters
 
 # A model fitted under other values of these is still a good place to start.
 _FREE_TO_CHANGE = {
@@ -33,10 +33,8 @@ class Lineage:
     """What auto chose then."""
 
     @classmethod
-    def beginning(cls, network: Network, settings: ModelSettings) -> "Lineage":
+    def beginning(cls, network: Network, settings: Parameters) -> "Lineage":
         shape = settings.model_dump(mode="json", exclude=_FREE_TO_CHANGE)
-        if settings.family == "auto" and "rank" not in settings.model_fields_set:
-            shape["rank"] = None
         shape |= {"values": network.values, "social": sorted(network.social.relationships)}
         shape["directions"] = dict(network.social.directions)
         return cls(shape, network.interactions.summary.size)

@@ -8,15 +8,16 @@ that is held out tonight always was.
 import math
 from dataclasses import dataclass
 
+from socrec_spark.algebra.splitting import Splitter
 from socrec_spark.errors import InputError
 from socrec_spark.graph.network import Network
-from socrec_spark.models.factorisation import Factors
+from socrec_spark.models.base import Factors
 from socrec_spark.models.fitted import Fitted, fit
 from socrec_spark.models.trial import hold_out
-from socrec_spark.settings.model import ModelSettings
+from socrec_spark.settings.model import Parameters
 
 # The far end from the draws on which auto's search chooses, whose NDCG would flatter its choice.
-_HELD_OUT = (0.9, 1.0)
+_HELD_OUT = Splitter(0.9, 1.0)
 _MOST_USERS = 20_000
 
 
@@ -35,7 +36,7 @@ class Validation:
     def __init__(self, whole: Network, seed: int) -> None:
         self.network, self.trial = hold_out(whole, _HELD_OUT, _MOST_USERS, seed)
 
-    def fit(self, settings: ModelSettings, start: Factors | None) -> Fitted | None:
+    def fit(self, settings: Parameters, start: Factors | None) -> Fitted | None:
         """None if the data is too small to spare any pair."""
         if not self.trial.users:
             return None

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from socrec_spark.algebra.arrays.runners import Runner, spans
 from socrec_spark.graph.network import Network
 from socrec_spark.recorder import Recorder
-from socrec_spark.spark.runners import Runner, spans
 from socrec_spark.storage.journal import Journal
 
 Key = TypeVar("Key")

@@ -36,7 +36,7 @@ def load(spark: SparkSession, settings: ReproduceJob, name: str, recorder: Recor
     with recorder.phase(f"{name} read"):
         events = read_table(spark, interactions, schema.INTERACTIONS, own)
         friends = read_table(spark, social, schema.SOCIAL, own)
-        network = network_of(events, {DEFAULT_RELATIONSHIP: friends}, parameters, own)
+        network = network_of(events, {DEFAULT_RELATIONSHIP: friends}, [parameters], own)
     for table, counts in own.report["counts"].items():
         recorder.count(f"{name}.{table}", **counts)
     recorder.note("plan", **own.report["plan"] | {"why": "each small fit needs the data whole"})

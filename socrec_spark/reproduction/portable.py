@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import cast
-
-import pyarrow as pa
 
 from socrec_spark.algebra.arrays.plan import ArrayPlan
-from socrec_spark.algebra.arrays.tables import ArrayTable
+from socrec_spark.algebra.arrays.runners import Threads
 from socrec_spark.algebra.plan import Edges
 from socrec_spark.algebra.tables import ITEM, USER, Table
-from socrec_spark.graph.network import Network, Social
+from socrec_spark.graph.network import Network
+from socrec_spark.graph.social import Social
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.data import DEFAULT_RELATIONSHIP, ValueKind
 from socrec_spark.settings.engine import EngineSettings
-from socrec_spark.spark.runners import Threads
 
 
 class _Unrecorded(Recorder):
@@ -31,10 +28,10 @@ class _Unrecorded(Recorder):
 def portable(interactions: Table, friendships: Table, values: ValueKind) -> Network:
     """A network that knows only the ids in these two tables. Friendships go both ways."""
     inputs = {
-        "interactions": Edges(USER, ITEM, rows_of(interactions)),
-        "friendships": Edges(USER, USER, rows_of(friendships)),
+        "interactions": Edges(USER, ITEM, interactions),
+        "friendships": Edges(USER, USER, friendships),
     }
-    plan = ArrayPlan(inputs, Threads(1), EngineSettings(), _Unrecorded())
+    plan = ArrayPlan.of(inputs, Threads(1), EngineSettings(), _Unrecorded())
     plan.inputs["friendships"].is_symmetric = True
     social = Social(plan, {DEFAULT_RELATIONSHIP: plan.inputs["friendships"]})
     return Network(plan.inputs["interactions"], values, social)
@@ -42,22 +39,4 @@ def portable(interactions: Table, friendships: Table, values: ValueKind) -> Netw
 
 def known_to(network: Network, pairs: Table) -> Table:
     """Another network's pairs, less those whose user or item has no interaction in this one."""
-    context = arrays_of(network.interactions).context
-    return ArrayTable.of(context, USER, ITEM, rows_of(pairs)).from_sources_of(network.liked)
-
-
-def arrays_of(table: Table) -> ArrayTable:
-    return cast(ArrayTable, table)
-
-
-def rows_of(table: Table) -> pa.Table:
-    """source, target, weight."""
-    arrays = arrays_of(table)
-    indexes, matrix = arrays.context.indexes, arrays.matrix
-    return pa.table(
-        {
-            "source": indexes[table.source].ids.take(arrays.rows()),
-            "target": indexes[table.target].ids.take(matrix.indices),
-            "weight": matrix.data,
-        }
-    )
+    return network.plan.table(pairs, USER, ITEM).from_sources_of(network.liked)

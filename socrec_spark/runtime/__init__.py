@@ -1,1 +1,1 @@
-"""Scoring a fitted model's arrays. Nothing here imports pyspark."""
+"""A fitted model as arrays, and everything that it answers. Nothing here imports pyspark."""

@@ -7,9 +7,17 @@ from contextlib import suppress
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
 
 from socrec_spark.errors import SettingsError
 from socrec_spark.secrets import holds_options, public_addresses
+
+
+def shown_default(field: FieldInfo) -> str:
+    """For the end of a setting's help."""
+    default = None if field.is_required() or field.default_factory else field.default
+    default = f"{default:g}" if isinstance(default, float) else default
+    return f" [{default}]" if default not in (None, {}) and default is not False else ""
 
 
 class Settings(BaseModel):
@@ -55,6 +63,10 @@ class Settings(BaseModel):
 
     def given_of(self, group: type["Settings"]) -> dict[str, Any]:
         return {name: value for name, value in self.given().items() if name in group.model_fields}
+
+    def recorded(self) -> dict[str, Any]:
+        """For a report or a saved model."""
+        return self.model_dump(mode="json")
 
     @classmethod
     def _describe(cls, problem: Mapping[str, Any]) -> str:

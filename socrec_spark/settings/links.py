@@ -23,21 +23,29 @@ class LinkRule(NamedTuple):
     max_neighbours: int | None
 
 
-class WalkSettings(Settings):
-    normalize: bool = False
-    """Divide cn and pa by their largest value before the threshold."""
+# max_degree and max_neighbours.
+Caps = tuple[int | None, int | None]
 
+
+class CapSettings(Settings):
     max_degree: int | None = Field(None, ge=1)
     """An approximation: mass does not pass through a user or item with more edges than this."""
 
     max_neighbours: int | None = Field(None, ge=1)
     """An approximation: in each pass, mass takes a sample of about this many of a node's edges."""
 
-    def _rule(self, measure: Measure, top: int | None, threshold: float | None) -> LinkRule:
+    @property
+    def caps(self) -> Caps:
+        return self.max_degree, self.max_neighbours
+
+
+class WalkSettings(CapSettings):
+    normalize: bool = False
+    """Divide cn and pa by their largest value before the threshold."""
+
+    def rule_for(self, measure: Measure, top: int | None, threshold: float | None) -> LinkRule:
         top = DEFAULT_TOP if top is None and threshold is None else top
-        return LinkRule(
-            measure, top, threshold, self.normalize, self.max_degree, self.max_neighbours
-        )
+        return LinkRule(measure, top, threshold, self.normalize, *self.caps)
 
 
 class LinkSettings(WalkSettings, SocialSettings, EngineSettings):
@@ -55,4 +63,4 @@ class LinkSettings(WalkSettings, SocialSettings, EngineSettings):
 
     @property
     def link_rule(self) -> LinkRule:
-        return self._rule(self.measure, self.top, self.threshold)
+        return self.rule_for(self.measure, self.top, self.threshold)

@@ -1,47 +1,40 @@
 """From the caller's DataFrames to a network under a plan."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial
 
 from pyspark.sql import DataFrame
 
 from socrec_spark.algebra.plan import Edges, Plan
-from socrec_spark.algebra.tables import ITEM, USER, Table
+from socrec_spark.algebra.tables import USER
 from socrec_spark.data.cleaning import (
     Cleaned,
     clean_interactions,
     clean_social,
     names_followers,
     value_kind,
-    with_barred,
 )
 from socrec_spark.errors import InputError, SettingsError
 from socrec_spark.graph import rules
-from socrec_spark.graph.network import Network, Social, count_links, oriented
+from socrec_spark.graph.assembly import (
+    INTERACTIONS,
+    barred,
+    describe_links,
+    describe_pairs,
+    label_of,
+    social_in,
+    spaces_of,
+)
+from socrec_spark.graph.network import Network
+from socrec_spark.graph.pfnf import implicit_friendships
+from socrec_spark.graph.social import Social, oriented
 from socrec_spark.recorder import Recorder
-from socrec_spark.settings.data import DEFAULT_RELATIONSHIP, SocialSettings
-from socrec_spark.settings.engine import EngineSettings
-from socrec_spark.settings.links import DEFAULT_TOP, LinkSettings
+from socrec_spark.settings.data import SocialSettings
+from socrec_spark.settings.links import LinkSettings
 from socrec_spark.settings.model import Parameters
 from socrec_spark.spark.memory import InputSize
 from socrec_spark.spark.plan_choice import open_plan
-
-_INTERACTIONS, _MEMBERSHIPS, _CATALOGUE = "interactions", "memberships", "catalogue"
-# Every other input links users to users.
-_SPACES = {_INTERACTIONS: (USER, ITEM), _CATALOGUE: (ITEM, ITEM)}
-# Barred pairs have their ids in a space apart, so that they add no user and no item.
-_BARRED = "barred"
-
-
-def label_of(relationship: str) -> str:
-    """What a relationship is called in a report's counts, and among a plan's inputs."""
-    return relationship if relationship == DEFAULT_RELATIONSHIP else f"social.{relationship}"
-
-
-def barred_in(plan: Plan, label: str) -> Table | None:
-    """An input's rows that only bar a pair from lists, if it has any."""
-    return plan.inputs.get(f"{_BARRED} {label}")
 
 
 def social_of(
@@ -49,69 +42,67 @@ def social_of(
 ) -> Social:
     with recorder.phase("clean"):
         cleaned = _cleaned_relationships(frames, settings)
-        plan = _open(cleaned, settings, recorder)
+        spark = next(iter(frames.values())).sparkSession
+        plan = open_plan(spark, *inputs_of(cleaned), settings, recorder)
         return _social(plan, cleaned, frames, settings)
 
 
 def network_of(
     events: DataFrame,
     frames: Mapping[str, DataFrame],
-    settings: Parameters,
+    models: Sequence[Parameters],
     recorder: Recorder,
-    memberships: DataFrame | None = None,
-    catalogue: DataFrame | None = None,
-    earlier: DataFrame | None = None,
+    earlier_social: Social | None = None,
 ) -> Network:
     """From user, item[, value][, time], and user, friend[, weight] for each relationship.
 
-    A saved model gives the rest. `catalogue` has ids of items that are known even if nobody has
-    them, and `earlier` has the pairs from before its time window.
+    It suits all of `models`, which must agree on what the rows mean. `earlier_social` is the same
+    relationships under another plan, and spares finding again what is costly to find.
     """
+    settings = models[0]
     with recorder.phase("clean"):
         interactions = clean_interactions(events, settings)
         if not interactions.rows:
             raise InputError(f"no interaction is left to learn from: {interactions.counts}")
-        if earlier is not None:
-            interactions = with_barred(interactions, earlier)
-        cleaned = {_INTERACTIONS: interactions, **_cleaned_relationships(frames, settings)}
-        if memberships is not None:
-            cleaned[_MEMBERSHIPS] = Cleaned(memberships, "max", 0, 0, {})
-        if catalogue is not None:
-            loops = catalogue.selectExpr("id source", "id target", "1d weight")
-            cleaned[_CATALOGUE] = Cleaned(loops, "max", 0, 0, {})
-        links = 2 * (settings.pfnf_top or DEFAULT_TOP) if frames else 0
-        plan = _open(cleaned, settings, recorder, settings.rank_for(interactions.rows), links)
-        table, values = plan.inputs[_INTERACTIONS], value_kind(events, settings)
-        recorder.count(_INTERACTIONS, **interactions.counts)
+        cleaned = {INTERACTIONS: interactions, **_cleaned_relationships(frames, settings)}
+        inputs, size = inputs_of(cleaned)
+        size = size.for_models(models, interactions.rows, bool(frames))
+        plan = open_plan(events.sparkSession, inputs, size, settings, recorder)
+        table, values = plan.inputs[INTERACTIONS], value_kind(events, settings)
+        merged = interactions.rows - table.summary.size
+        recorder.count(INTERACTIONS, **interactions.counts, repeats_merged=merged)
         network = Network(
             table,
             values,
             _social(plan, cleaned, frames, settings),
             rules.least_liked(table, values, settings.min_rating),
-            barred_in(plan, _INTERACTIONS),
+            plan.inputs.get(barred(INTERACTIONS)),
         )
-        _record(network, interactions.rows)
+        describe_pairs(network, recorder)
         if not network.rated.summary.size:
             raise InputError("no interaction is left to learn from: no count adds up to above 0")
-    if memberships is None and settings.shares.get("community") and frames:
+    if earlier_social is not None:
+        return replace(network, social=_carried_over(earlier_social, network.social))
+    if frames and any(model.needs_graphframes for model in models):
         return replace(network, social=_with_communities(network.social))
     return network
 
 
-def _record(network: Network, rows: int) -> None:
-    recorder, table = network.plan.recorder, network.interactions
-    recorder.count(
-        _INTERACTIONS,
-        repeats_merged=rows - table.summary.size,
-        pairs=table.summary.size,
-        not_liked=network.dislikes.summary.size,
-        users=table.sums.summary.size,
-        items=network.plan.everyone(ITEM).summary.size,
-    )
-    recorder.note("rules", dislikes=rules.describe_dislikes(network))
-    for name in network.social.relationships:
-        matched = network.links_between_raters(name)
-        recorder.count(label_of(name), links_between_users_with_items=matched)
+def inputs_of(
+    cleaned: Mapping[str, Cleaned], prefix: str = ""
+) -> tuple[dict[str, Edges], InputSize]:
+    """A plan's inputs, from tables by label."""
+    tables = {
+        **cleaned,
+        **{barred(label): own.barred for label, own in cleaned.items() if own.barred},
+    }
+    inputs = {
+        prefix + label: Edges(*spaces_of(label), table.unmerged, table.repeats)
+        for label, table in tables.items()
+    }
+    times = sum(table.rows for table in tables.values() if "time" in table.unmerged.columns)
+    key_bytes = sum(table.id_bytes for table in tables.values()) + 8 * times
+    return inputs, InputSize(sum(table.rows for table in tables.values()), key_bytes)
 
 
 def _cleaned_relationships(
@@ -122,57 +113,37 @@ def _cleaned_relationships(
     return {label_of(name): clean_social(frame, label_of(name)) for name, frame in frames.items()}
 
 
-def _open(
-    cleaned: Mapping[str, Cleaned],
-    settings: EngineSettings,
-    recorder: Recorder,
-    rank: int = 0,
-    links: int = 0,
-) -> Plan:
-    barred = {f"{_BARRED} {label}": own.barred for label, own in cleaned.items() if own.barred}
-    spaces = _SPACES | dict.fromkeys(barred, (_BARRED, _BARRED))
-    tables = {**cleaned, **barred}
-    inputs = {
-        label: Edges(*spaces.get(label, (USER, USER)), table.unmerged, table.repeats)
-        for label, table in tables.items()
-    }
-    times = sum(table.rows for table in tables.values() if "time" in table.unmerged.columns)
-    key_bytes = sum(table.id_bytes for table in tables.values()) + 8 * times
-    size = InputSize(sum(table.rows for table in tables.values()), key_bytes, rank, links)
-    return open_plan(
-        next(iter(inputs.values())).rows.sparkSession, inputs, size, settings, recorder
-    )
-
-
 def _social(
     plan: Plan,
     cleaned: Mapping[str, Cleaned],
     frames: Mapping[str, DataFrame],
     settings: SocialSettings,
 ) -> Social:
-    relationships, directions, readings, distrust = {}, {}, [], []
+    directions, readings = {}, []
     for name, frame in frames.items():
-        label = label_of(name)
-        rows, direction = plan.inputs[label], settings.directions.get(name, settings.direction)
+        label, direction = label_of(name), settings.directions.get(name, settings.direction)
         if direction is None:
-            direction, reason = rules.read_direction(rows, names_followers(frame))
+            direction, reason = rules.read_direction(plan.inputs[label], names_followers(frame))
             readings.append(f"{label} is read as {direction}, since {reason} (direction)")
-        edges = oriented(rows, direction)
-        relationships[name], directions[name] = edges, direction
-        counts = {"repeats_merged": cleaned[label].rows - rows.summary.size}
-        if direction == "mutual":
-            counts["not_mutual"] = rows.summary.size - edges.summary.size
-        plan.recorder.count(
-            label, **cleaned[label].counts, **counts, links=count_links(edges, edges)
-        )
-        if barred := barred_in(plan, label):
-            distrust.append(barred.frame())
+        directions[name] = direction
+    social = social_in(plan, directions)
+    for name, edges in social.relationships.items():
+        label = label_of(name)
+        rows = plan.inputs[label].summary.size
+        counts = {"repeats_merged": cleaned[label].rows - rows}
+        if directions[name] == "mutual":
+            counts["not_mutual"] = rows - edges.summary.size
+        plan.recorder.count(label, **cleaned[label].counts, **counts)
     plan.recorder.note("rules", directions=readings)
-    plan.recorder.note("directions", **directions)
-    distrusted = None
-    if distrust:
-        distrusted = plan.table(reduce(DataFrame.union, distrust), USER, USER).materialised()
-    return Social(plan, relationships, plan.inputs.get(_MEMBERSHIPS), distrusted, directions)
+    describe_links(social, plan.recorder)
+    return social
+
+
+def _carried_over(earlier: Social, social: Social) -> Social:
+    plan = social.plan
+    memberships = earlier.memberships and plan.table(earlier.memberships, USER, USER).materialised()
+    found_before = None if plan.walks_quickly else partial(implicit_friendships, earlier)
+    return replace(social, memberships=memberships, found_before=found_before)
 
 
 def _with_communities(social: Social) -> Social:

@@ -12,12 +12,14 @@ from pyspark.sql import DataFrame, SparkSession
 from socrec_spark import schema
 from socrec_spark.data import frames
 from socrec_spark.job_settings.estimators import EstimatorSettings
-from socrec_spark.models.saving import Saved
+from socrec_spark.job_settings.models import FAMILY_FIELDS
 from socrec_spark.recorder import Recorder
+from socrec_spark.runtime.saved import Saved
 from socrec_spark.settings.base import Settings
 from socrec_spark.settings.engine import EngineSettings
 from socrec_spark.settings.links import LinkSettings
-from socrec_spark.spark import training
+from socrec_spark.spark import saving, training
+from socrec_spark.spark.folding import fold_in
 from socrec_spark.spark.links import find_links
 from socrec_spark.spark.serving import Serving
 from socrec_spark.storage.output import staged_output
@@ -93,15 +95,8 @@ class RecommenderModel(Serving, Model, MLWritable, MLReadable["RecommenderModel"
         events = interactions and frames.conformed(
             interactions, schema.INTERACTIONS, "interactions", self._columns
         )
-        engine = self._fitted.settings.given_of(EngineSettings)
-        folded = training.restore(
-            training.save(self._trained),
-            engine,
-            Recorder(),
-            events,
-            frames.relationships(social),
-            replace_history,
-        )
+        named = frames.relationships(social)
+        folded = fold_in(self._spark, self._trained, events, named, Recorder(), replace_history)
         return RecommenderModel(self._spark, folded, self._columns, self._prediction_col)
 
     def write(self) -> MLWriter:
@@ -128,10 +123,10 @@ class _Writer(MLWriter):
     def save(self, path: str) -> None:
         # MLWriter would delete whatever is at `path` first.
         model = self._model
-        saved = training.save(model._trained)
-        saved.description.update(columns=model._columns, prediction_col=model._prediction_col)
         with staged_output(Location(model._spark, path), self.shouldOverwrite, []) as folder:
-            saved.write(folder)
+            saving.save(
+                model._trained, folder, columns=model._columns, prediction_col=model._prediction_col
+            )
             # What a saved Pipeline needs to find a stage's class.
             stage = {"class": "socrec_spark.RecommenderModel", "uid": model.uid}
             (folder / "metadata" / "part-00000").write_text(json.dumps(stage) + "\n")
@@ -145,12 +140,12 @@ class _Reader(MLReader[RecommenderModel]):
     def load(self, path: str) -> RecommenderModel:
         saved = Saved.read(Location(self.sparkSession, path))
         columns, prediction_col = (
-            saved.description.get("columns", {}),
-            saved.description.get("prediction_col", "prediction"),
+            saved.description.entries.get("columns", {}),
+            saved.description.entries.get("prediction_col", "prediction"),
         )
         return RecommenderModel(
             self.sparkSession,
-            training.restore(saved, self._engine, Recorder()),
+            saving.load(saved, self._engine, Recorder()),
             columns,
             prediction_col,
         )
@@ -168,8 +163,14 @@ class Recommender(Estimator[RecommenderModel], _FromSettings, group=EstimatorSet
         super().__init__()
         self.social = social
         self.setParams(**{"model": self._usual_model, **parameters})
-        settings = EstimatorSettings.parse(self._given())
-        self._setDefault(**dict(settings) | dict(settings.for_model(settings.model)))
+
+    def setParams(self, **parameters: Any) -> Self:
+        """A parameter has a default only if the chosen model has that parameter."""
+        settings = EstimatorSettings.parse(self._given() | parameters)
+        common = {name: value for name, value in settings if name not in FAMILY_FIELDS}
+        self._defaultParamMap.clear()
+        self._setDefault(**common | dict(settings.for_model(settings.model)))
+        return self._set(**parameters)
 
     def _fit(self, dataset: DataFrame) -> RecommenderModel:
         settings = EstimatorSettings.parse(self._given())

@@ -7,11 +7,11 @@ from pyspark.sql import functions as F
 
 from socrec_spark.algebra.tables import USER, Table
 from socrec_spark.data.cleaning import common_id_type
-from socrec_spark.data.matching import ids_in, match_ids
+from socrec_spark.data.matching import ids_in, matches_in
 from socrec_spark.data.reading import check_spelling
 from socrec_spark.errors import InputError
-from socrec_spark.graph.network import Social
-from socrec_spark.graph.pfnf import Links
+from socrec_spark.graph import pfnf
+from socrec_spark.graph.social import Social
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.links import LinkSettings
 from socrec_spark.spark.assembly import social_of
@@ -21,7 +21,7 @@ def known_users(social: Social, users: DataFrame, exact_ids: bool) -> Table:
     """Those of a `user` column who are in the graph."""
     plan, asked = social.plan, ids_in(users, USER)
     known = plan.everyone(USER).frame().select("source")
-    match_ids(asked, known, label="users", space=USER, recorder=plan.recorder, exact_ids=exact_ids)
+    matches_in(asked, known).check("users", USER, plan.recorder, exact_ids)
     return plan.members(asked, USER)
 
 
@@ -40,7 +40,8 @@ def find_links(
         raise InputError(f"no friendship is left to work from: {recorder.report['counts']}")
     with recorder.phase("pfnf"):
         sources = None if users is None else known_users(social, users, exact_ids)
-        links = Links(social, settings.link_rule, sources).frame()
+        links = pfnf.find_links(social, settings.link_rule, sources).frame()
+        score = (F.col("score") / pfnf.largest_score(social, settings.link_rule)).cast("float")
     kind = common_id_type(people)
     ends = F.col("source").cast(kind).alias("user"), F.col("target").cast(kind).alias("friend")
-    return links.select(*ends, "score", "rank")
+    return links.select(*ends, score.alias("score"), "rank")

@@ -1,16 +1,17 @@
 """What the broadcast plan needs, against what the driver and the executors have."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pyspark.sql import SparkSession
 
+from socrec_spark.algebra.arrays.tables import BYTES_PER_EDGE
 from socrec_spark.compat import context_of, is_local, jvm_of
 from socrec_spark.machine import usable_memory
+from socrec_spark.settings.model import Parameters
 
 _MIB = 1 << 20
-# An edge is held in a handful of weightings, each way round, at 12 bytes a time.
-BYTES_PER_EDGE = 72
 # The tables that an executor reads throughout; of the others it reads a few rows at a time.
 _SCANNED_BYTES_PER_EDGE = 24
 # A walk holds 16 lanes of float64 on a node, in up to two buffers.
@@ -31,6 +32,15 @@ class InputSize(NamedTuple):
     links_per_user: int = 0
     users: int = 0
     items: int = 0
+
+    def plus(self, other: "InputSize") -> "InputSize":
+        return InputSize(self.edges + other.edges, self.key_bytes + other.key_bytes)
+
+    def for_models(self, models: Sequence[Parameters], pairs: int, has_social: bool) -> "InputSize":
+        return self._replace(
+            rank=max(model.rank_for(pairs) for model in models),
+            links_per_user=max(model.links_per_user for model in models) if has_social else 0,
+        )
 
 
 class Need(NamedTuple):

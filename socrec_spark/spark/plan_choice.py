@@ -2,25 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from socrec_spark.algebra.arrays.plan import ArrayPlan
+from socrec_spark.algebra.arrays.runners import Runner
+from socrec_spark.algebra.arrays.tables import ArrayTable
 from socrec_spark.algebra.plan import Edges, Plan
 from socrec_spark.algebra.tables import ITEM, USER
-from socrec_spark.compat import context_of, is_local, to_arrow
+from socrec_spark.compat import is_local
+from socrec_spark.data.cleaning import id_bytes
 from socrec_spark.data.repeats import merged
 from socrec_spark.errors import LimitError
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.engine import EngineSettings
 from socrec_spark.spark.joins.plan import JoinPlan
+from socrec_spark.spark.joins.tables import frame_of
 from socrec_spark.spark.memory import InputSize, Need, Room
-from socrec_spark.spark.runners import Tasks, Threads
+from socrec_spark.spark.runners import DriverThreads, Tasks
 from socrec_spark.spark.work_folder import WorkFolder
 
-Inputs = Mapping[str, Edges[DataFrame]]
+Inputs = Mapping[str, Edges]
 
 
 def open_plan(
@@ -34,29 +39,24 @@ def open_plan(
         recorder.note("plan", name="join", why="it was asked for", runs_on="executors")
         return JoinPlan(inputs, spark, settings, recorder)
     room = Room(spark)
-    on_threads = settings.local_threads and is_local(spark)
 
     def in_arrays(inputs: Inputs, size: InputSize) -> tuple[ArrayPlan | None, list[Need]]:
         """The broadcast plan and what it needs, or None and the needs that are not met."""
         # The edges alone say whether it is safe to collect them, the cheapest way to count ids.
         if unmet := _unmet(room.needs(size)[0]):
             return None, unmet
-        slots = context_of(spark).defaultParallelism
-        runner = Threads(slots, spark) if on_threads else _tasks(spark, settings.work_dir)
-        plan = ArrayPlan(_collected(inputs), runner, settings, recorder)
+        plan = ArrayPlan.of(inputs, _runner(spark, settings), settings, recorder)
         pa.default_memory_pool().release_unused()
         counted = size._replace(users=plan.size_of(USER), items=plan.size_of(ITEM))
         needs, slices = room.needs(counted)
-        plan.take_in_slices(settings.slices or slices)
+        plan.context.slices = settings.slices or slices
         return (None, unmet) if (unmet := _unmet(needs)) else (plan, needs)
 
     plan, needs = in_arrays(inputs, size)
     if plan is None and (fewer := _without_repeats(inputs, size)):
         plan, needs = in_arrays(*fewer)
     if plan is not None:
-        why = "; ".join(map(str, needs))
-        runs_on = "driver threads" if on_threads else "executors"
-        recorder.note("plan", name=plan.name, why=why, runs_on=runs_on, slices=plan.slices)
+        _note_arrays(plan.context.runner, plan.context.slices, needs, recorder)
         return plan
     why = "; ".join(f"{need} (raise {need.remedy})" for need in needs)
     if settings.plan == "broadcast":
@@ -65,19 +65,41 @@ def open_plan(
     return JoinPlan(inputs, spark, settings, recorder, lambda *part: in_arrays(*part)[0])
 
 
-def _tasks(spark: SparkSession, work_dir: str | None) -> Tasks:
-    if work_dir is None and not is_local(spark):
+def runner_for(
+    spark: SparkSession, size: InputSize, settings: EngineSettings, recorder: Recorder
+) -> tuple[Runner, int] | None:
+    """For arrays that exist already: a runner and the number of slices, if there is room."""
+    needs, slices = Room(spark).needs(size)
+    if _unmet(needs):
+        return None
+    runner, slices = _runner(spark, settings), settings.slices or slices
+    _note_arrays(runner, slices, needs, recorder)
+    return runner, slices
+
+
+def size_of(inputs: Inputs) -> InputSize:
+    """Arrays are in the driver already, and need no room for being collected."""
+    tables = [edges.rows for edges in inputs.values()]
+    size = InputSize(sum(rows.summary.size for rows in tables if isinstance(rows, ArrayTable)), 0)
+    if frames := [frame_of(rows) for rows in tables if not isinstance(rows, ArrayTable)]:
+        counts = reduce(DataFrame.union, frames).agg(F.count("*"), id_bytes()).collect()[0]
+        return size.plus(InputSize(*counts))
+    return size
+
+
+def _runner(spark: SparkSession, settings: EngineSettings) -> Runner:
+    if settings.local_threads and is_local(spark):
+        return DriverThreads(spark)
+    if settings.work_dir is None and not is_local(spark):
         return Tasks(spark)
-    folder = WorkFolder(spark, work_dir).plain_folder()
+    folder = WorkFolder(spark, settings.work_dir).plain_folder()
     return Tasks(spark, folder.local_path if folder else None)
 
 
-def _collected(inputs: Inputs) -> dict[str, Edges[pa.Table]]:
-    """With their repeats, which the driver merges several times as fast as a shuffle."""
-    return {
-        name: Edges(edges.source, edges.target, to_arrow(edges.rows), edges.repeats)
-        for name, edges in inputs.items()
-    }
+def _note_arrays(runner: Runner, slices: int, needs: list[Need], recorder: Recorder) -> None:
+    runs_on = "driver threads" if isinstance(runner, DriverThreads) else "executors"
+    why = "; ".join(map(str, needs))
+    recorder.note("plan", name=ArrayPlan.name, why=why, runs_on=runs_on, slices=slices)
 
 
 def _without_repeats(inputs: Inputs, size: InputSize) -> tuple[Inputs, InputSize] | None:

@@ -1,77 +1,37 @@
 """Where the kernels run: on executors, or on the driver's threads when it is the only executor."""
 
-import itertools
 import shutil
 import weakref
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from socrec_spark.compat import context_of, session_folder
-from socrec_spark.spark.sharing import Broadcast, Filed, Handle
+from socrec_spark.algebra.arrays.runners import Handle, Result, Span, SparkRunner, Threads, spans
+from socrec_spark.compat import context_of, session_folder, to_arrow
+from socrec_spark.spark.sharing import Broadcast, Filed
 from socrec_spark.spark.work_folder import Returned, unique_folder_name
 from socrec_spark.spark.worker import quiet_worker
 
-Result = TypeVar("Result")
-Span = tuple[int, int]
+# Rows that a thread takes from Spark at a time.
+_ROWS_PER_BATCH = 1 << 17
+_QUICK_PARQUET = {"compression": "none", "parquet.enable.dictionary": "false"}
 
 
-def spans(count: int, size: int) -> list[Span]:
-    return [(start, min(start + size, count)) for start in range(0, count, size)]
+class DriverThreads(Threads, SparkRunner):
+    """A local master's work. Rows pass as Parquet, which Spark reads far faster than Python's."""
 
-
-class Runner(ABC):
-    """Calls `task(*values, start, stop)` for each span. Values go through `share` first."""
-
-    slots: int
-
-    @abstractmethod
-    def share(self, value: Any, for_frame: bool = False) -> Handle[Any]:
-        """The caller destroys it, unless it is for a frame's task: `close` releases those."""
-
-    @abstractmethod
-    def gather(
-        self, task: Callable[..., Result], shared: Sequence[Handle[Any]], over: Sequence[Span]
-    ) -> list[Result]: ...
-
-    @abstractmethod
-    def frame(
-        self,
-        task: Callable[..., pa.RecordBatch],
-        value: Any,
-        over: Sequence[Span],
-        schema: pa.Schema,
-    ) -> DataFrame: ...
-
-    @abstractmethod
-    def close(self, returned: Returned | None = None) -> None:
-        """Release the broadcasts. Given all frames that are still in use, delete other files."""
-
-    def once(self, task: Callable[..., Result], value: Any, over: Sequence[Span]) -> list[Result]:
-        shared = self.share(value)
-        try:
-            return self.gather(task, [shared], over)
-        finally:
-            shared.destroy()
-
-
-class Threads(Runner):
-    """Kernels release the GIL, so threads do a local master's work without tasks or copies."""
-
-    def __init__(self, slots: int, spark: SparkSession | None = None) -> None:
-        self.slots = slots
+    def __init__(self, spark: SparkSession) -> None:
+        super().__init__(context_of(spark).defaultParallelism)
         self._spark = spark
         self._frames: dict[Path, weakref.ref[DataFrame]] = {}
 
-    def share(self, value: Any, for_frame: bool = False) -> Handle[Any]:
-        return Handle(value)
+    def collect(self, frame: DataFrame) -> pa.Table:
+        return to_arrow(frame)
 
     def close(self, returned: Returned | None = None) -> None:
         def delete(folder: Path) -> None:
@@ -86,19 +46,6 @@ class Threads(Runner):
                 # The model holds it, as it does its factors, and may use it again.
                 weakref.finalize(frame, delete, folder)
 
-    def gather(
-        self, task: Callable[..., Result], shared: Sequence[Handle[Any]], over: Sequence[Span]
-    ) -> list[Result]:
-        values = [value.open() for value in shared]
-        if len(over) == 1 or self.slots == 1:
-            return [task(*values, *span) for span in over]
-        pool = ThreadPoolExecutor(self.slots)
-        try:
-            return list(pool.map(lambda span: task(*values, *span), over))
-        finally:
-            # An interrupt should not wait for the spans that have not begun.
-            pool.shutdown(cancel_futures=True)
-
     def frame(
         self,
         task: Callable[..., pa.RecordBatch],
@@ -106,15 +53,45 @@ class Threads(Runner):
         over: Sequence[Span],
         schema: pa.Schema,
     ) -> DataFrame:
-        assert self._spark is not None
-        # Spark reads Parquet far faster than it takes rows from the driver.
+        return self._written(lambda start, stop: [task(value, start, stop)], over, schema)
+
+    def map(
+        self,
+        rows: DataFrame,
+        task: Callable[[Any, pa.RecordBatch], pa.RecordBatch],
+        value: Any,
+        schema: pa.Schema,
+    ) -> DataFrame:
+        spilled = session_folder(self._spark) / unique_folder_name()
+        try:
+            rows.write.options(**_QUICK_PARQUET).parquet(f"file:{spilled}")
+            files = sorted(spilled.glob("*.parquet"))
+
+            def mapped(number: int, _: int) -> Iterator[pa.RecordBatch]:
+                with pq.ParquetFile(files[number]) as file:
+                    for batch in file.iter_batches(_ROWS_PER_BATCH, use_threads=False):
+                        yield task(value, batch)
+
+            return self._written(mapped, spans(len(files), 1), schema)
+        finally:
+            shutil.rmtree(spilled, ignore_errors=True)
+
+    def _written(
+        self,
+        batches: Callable[[int, int], Iterable[pa.RecordBatch]],
+        over: Sequence[Span],
+        schema: pa.Schema,
+    ) -> DataFrame:
         folder = session_folder(self._spark) / unique_folder_name()
         folder.mkdir()
 
         def write(start: int, stop: int) -> None:
-            rows = pa.Table.from_batches([task(value, start, stop)])
             path = folder / f"{start:010}.parquet"
-            pq.write_table(rows, path, use_dictionary=False, write_statistics=False)
+            with pq.ParquetWriter(
+                path, schema, use_dictionary=False, write_statistics=False
+            ) as file:
+                for batch in batches(start, stop):
+                    file.write_batch(batch)
 
         self.gather(write, [], over)
         frame = self._spark.read.schema(from_arrow_schema(schema)).parquet(f"file:{folder}")
@@ -122,7 +99,7 @@ class Threads(Runner):
         return frame
 
 
-class Tasks(Runner):
+class Tasks(SparkRunner):
     """With a `folder` that every executor can open, arrays go both ways as files there."""
 
     # A few tasks a slot even out the executors; each costs about a tenth of a second.
@@ -137,6 +114,9 @@ class Tasks(Runner):
     @property
     def slots(self) -> int:  # type: ignore[override]
         return self._context.defaultParallelism
+
+    def collect(self, frame: DataFrame) -> pa.Table:
+        return to_arrow(frame)
 
     def share(self, value: Any, for_frame: bool = False) -> Handle[Any]:
         shared = Filed(self._folder, value) if self._folder else Broadcast(self._context, value)
@@ -178,17 +158,40 @@ class Tasks(Runner):
         over: Sequence[Span],
         schema: pa.Schema,
     ) -> DataFrame:
-        shared = self.share(value, for_frame=True)
         tasks = max(1, min(len(over), self.slots * self._TASKS_PER_SLOT))
+
+        def spans_of(opened: Any, numbers: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+            for first in numbers[0].to_pylist():
+                yield from (task(opened, *span) for span in over[first::tasks])
+
+        return self._flat_map(
+            self._spark.range(tasks, numPartitions=tasks), spans_of, value, schema
+        )
+
+    def map(
+        self,
+        rows: DataFrame,
+        task: Callable[[Any, pa.RecordBatch], pa.RecordBatch],
+        value: Any,
+        schema: pa.Schema,
+    ) -> DataFrame:
+        return self._flat_map(rows, lambda opened, batch: [task(opened, batch)], value, schema)
+
+    def _flat_map(
+        self,
+        rows: DataFrame,
+        task: Callable[[Any, pa.RecordBatch], Iterable[pa.RecordBatch]],
+        value: Any,
+        schema: pa.Schema,
+    ) -> DataFrame:
+        shared = self.share(value, for_frame=True)
 
         def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             opened = shared.open()
-            for first in itertools.chain.from_iterable(batch[0].to_pylist() for batch in batches):
-                for span in over[first::tasks]:
-                    yield task(opened, *span)
+            for batch in batches:
+                yield from task(opened, batch)
             quiet_worker()
 
-        numbers = self._spark.range(tasks, numPartitions=tasks)
-        frame = numbers.mapInArrow(run, from_arrow_schema(schema))  # type: ignore[arg-type]
+        frame = rows.mapInArrow(run, from_arrow_schema(schema))  # type: ignore[arg-type]
         self._held_frames.add(frame)
         return frame

@@ -1,22 +1,23 @@
 """What a fitted model answers, as DataFrames with the caller's own ids."""
 
 from collections.abc import Callable, Mapping
-from functools import partial, wraps
+from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from socrec_spark.algebra.scorer import Scorer, Selection, Tier, capped
+from socrec_spark.algebra.limits import checked_top
 from socrec_spark.algebra.tables import ITEM, USER
 from socrec_spark.data import frames
 from socrec_spark.data.cleaning import as_text, common_id_type
-from socrec_spark.data.matching import match_ids
+from socrec_spark.data.matching import ids_in
 from socrec_spark.data.reading import check_request
-from socrec_spark.errors import SettingsError
-from socrec_spark.models.factorisation import learned_from
-from socrec_spark.settings.links import MOST_TOP
-from socrec_spark.spark.joins import explanation, prediction
+from socrec_spark.models.base import MODEL_TIER
+from socrec_spark.spark.answers import Answers, ListRequest
+from socrec_spark.spark.array_answers import ArrayAnswers
+from socrec_spark.spark.joins.answers import JoinAnswers
+from socrec_spark.spark.joins.tables import SPARK
 from socrec_spark.spark.training import Trained
 from socrec_spark.spark.work_folder import Returned
 
@@ -43,7 +44,10 @@ class Serving:
     ) -> None:
         self._spark, self._trained, self._columns = spark, trained, dict(columns or {})
         self._fitted, self._returned = trained.fitted, Returned()
-        self._network, self._plan = trained.fitted.network, trained.fitted.network.plan
+        self._plan, artefact = trained.fitted.network.plan, trained.artefact
+        self._answers: Answers = (
+            ArrayAnswers(trained, artefact) if artefact else JoinAnswers(trained.fitted)
+        )
 
     @property
     def report(self) -> dict[str, Any]:
@@ -82,39 +86,25 @@ class Serving:
         asked = self._matched("users", named, USER, exact_ids)
         allowed = self._matched("allow_items", allow_items, ITEM, exact_ids, must_match=True)
         denied = self._matched("deny_items", deny_items, ITEM, exact_ids)
-        excluded = exclude and exclude.select(*self._ends_of(exclude)).toDF("source", "target")
-        if excluded is not None:
+        excluded = None
+        if exclude is not None:
+            ends = (as_text(exclude, column) for column in self._ends_of(exclude))
+            excluded = exclude.select(*ends).toDF("source", "target")
             for end, space in (("source", USER), ("target", ITEM)):
-                self._match("exclude", excluded.select(end), space, exact_ids)
-        lists = self.lists(_checked(top), asked, excluded, allowed, denied, include_seen, fill)
+                self.match("exclude", excluded.select(end), space, exact_ids)
+        lists = self.lists(
+            ListRequest(checked_top(top), asked, excluded, allowed, denied, include_seen, fill)
+        )
         # The model's type, if that holds every user who was asked for.
         user_type = common_id_type([(named, USER)] if named else [], self._trained.id_types[USER])
         return lists.withColumn(USER, F.col(USER).cast(user_type))
 
-    def lists(
-        self,
-        top: int,
-        users: DataFrame | None,
-        excluded: DataFrame | None = None,
-        allowed: DataFrame | None = None,
-        denied: DataFrame | None = None,
-        include_seen: bool = False,
-        fill: bool = True,
-    ) -> DataFrame:
-        """As `recommend`, from frames as `Selection` takes them, and with users as text."""
-        if self._network.earlier is not None and not include_seen:
-            earlier = self._network.earlier.frame().select("source", "target")
-            excluded = earlier if excluded is None else earlier.union(excluded)
-        sources = self._plan.everyone(USER) if users is None else users
-        hidden = None if include_seen else self._network.seen
-        selection = Selection(sources, top, None, hidden, excluded, allowed, denied)
-        tiers = self._fitted.tiers(fill)
+    def lists(self, request: ListRequest) -> DataFrame:
+        """As `recommend`, with users as text."""
         with self._plan.recorder.phase("score"):
-            lists = self._plan.lists(tiers, selection).frame()
-        scaled = prediction.on_the_scale(
-            lists, "score", self._fitted.settings, self._fitted.factors
-        )
-        score = F.when(F.col("tier") == "model", scaled).otherwise(F.col("score"))
+            lists = self._answers.lists(request)
+        scaled = self._fitted.model.on_scale(SPARK, F.col("score"))
+        score = F.when(F.col("tier") == MODEL_TIER, scaled).otherwise(F.col("score"))
         return lists.select(
             F.col("source").alias("user"),
             self._typed("target", ITEM).alias("item"),
@@ -126,16 +116,12 @@ class Serving:
     @_outlives_close
     def predict(self, pairs: DataFrame, prediction_col: str = "prediction") -> DataFrame:
         """`pairs` with one more column: a rating, or for other models the raw score."""
-        fitted, ids = self._fitted, self._ends_of(pairs)
-        scores = partial(prediction.with_scores, self._plan, fitted.scorer)
-        return prediction.predict(
-            pairs, ids, scores, fitted.settings, fitted.factors, prediction_col
-        )
+        return self._answers.predictions(pairs, self._ends_of(pairs), prediction_col)
 
     def similar_items(
         self, top: int = 20, items: frames.Ids = None, *, exact_ids: bool = False
     ) -> DataFrame:
-        """item, similar, score, rank: by the cosine of their factors, or else of their holders."""
+        """item, similar, score, rank: by the cosine of their factors, or else of their users."""
         return self._similar(ITEM, top, items, exact_ids)
 
     def similar_users(
@@ -157,12 +143,19 @@ class Serving:
         ids = (as_text(recommendations, column) for column in (USER, ITEM))
         listed = recommendations.select(*ids, "source").toDF("source", "target", "tier")
         with self._plan.recorder.phase("explain"):
-            parts = explanation.explain(self._fitted, listed, _checked(top), reveal_friends)
+            parts = self._answers.explanations(listed, checked_top(top), reveal_friends)
         return parts.select(
             F.col("source").cast(recommendations.schema[USER].dataType).alias(USER),
             self._typed("target", ITEM).alias(ITEM),
             *("kind", "via", "contribution", "rank"),
         )
+
+    def match(
+        self, label: str, ids: DataFrame, space: str, exact_ids: bool, must_match: bool = False
+    ) -> None:
+        """Count in the report how many of a column of ids, as text, the model knows."""
+        matches = self._answers.matches(space, ids)
+        matches.check(label, space, self._plan.recorder, exact_ids, must_match)
 
     def close(self) -> None:
         """Free the model's broadcasts and working files. Frames that it returned stay readable."""
@@ -180,13 +173,9 @@ class Serving:
     def _typed(self, column: str, space: str) -> Column:
         return F.col(column).cast(self._trained.id_types[space])
 
-    def _text(self, frame: DataFrame, column: str, space: str) -> Column:
-        """A request's ids as text, unless they match the model's only as numbers."""
-        known = self._plan.everyone(space)
-        check_request(
-            frame, column, lambda: known.frame().select("source"), self._trained.id_types[space]
-        )
-        return as_text(frame, column)
+    def _check_spelling(self, frame: DataFrame, column: str, space: str) -> None:
+        """Refuse ids that match the model's only as numbers."""
+        check_request(frame, column, self._trained.ids_of(space), self._trained.id_types[space])
 
     def _matched(
         self, label: str, ids: frames.Ids, space: str, exact_ids: bool, must_match: bool = False
@@ -195,67 +184,33 @@ class Serving:
         frame = frames.id_frame(self._spark, ids, space, self._columns)
         if frame is None:
             return None
-        listed = frame.select(self._text(frame, space, space).alias("id")).dropna()
-        self._match(label, listed, space, exact_ids, must_match)
+        self._check_spelling(frame, space, space)
+        listed = ids_in(frame, space).dropna()
+        self.match(label, listed, space, exact_ids, must_match)
         return listed.distinct()
 
-    def _match(
-        self, label: str, ids: DataFrame, space: str, exact_ids: bool, must_match: bool = False
-    ) -> None:
-        match_ids(
-            ids,
-            self._plan.everyone(space).frame().select("source"),
-            label=label,
-            space=space,
-            recorder=self._plan.recorder,
-            exact_ids=exact_ids,
-            must_match=must_match,
-        )
-
-    def _ends_of(self, frame: DataFrame) -> tuple[Column, Column]:
-        user, item = frames.pair_columns(frame, self._names_in(frame))
-        return self._text(frame, user, USER), self._text(frame, item, ITEM)
+    def _ends_of(self, frame: DataFrame) -> tuple[str, str]:
+        """The columns of users and of items."""
+        ends = frames.pair_columns(frame, self._names_in(frame))
+        for column, space in zip(ends, (USER, ITEM), strict=True):
+            self._check_spelling(frame, column, space)
+        return ends
 
     @_outlives_close
     def _factors(self, space: str) -> DataFrame:
-        factors = self._fitted.factors
+        factors = self._fitted.model.factors
         if factors is None:
-            raise AttributeError(f"{self._fitted.settings.model} has no factors")
+            raise AttributeError(f"{self._fitted.parameters.model} has no factors")
         rows = (factors.users if space == USER else factors.items).frame()
         return rows.select(self._typed("id", space).alias(space), "factors", "bias")
 
     @_outlives_close
     def _similar(self, space: str, top: int, ids: frames.Ids, exact_ids: bool) -> DataFrame:
-        factors, settings = self._fitted.factors, self._fitted.settings
-        held = self._network.liked if space == USER else self._network.liked.transposed
-        if factors is not None and factors.users.rank:
-            directions = (factors.users if space == USER else factors.items).directions()
-            scorer = Scorer(space, space, factors=(directions, directions))
-        else:
-            unit = held.row_normalised(0.5)
-            scorer = Scorer(
-                space,
-                space,
-                capped((unit, unit.transposed), settings.max_degree, settings.max_neighbours),
-            )
-        everyone = self._plan.everyone(space)
         asked = self._matched(f"{space}s", ids, space, exact_ids)
-        sources = everyone if asked is None else self._plan.members(asked, space)
-        # The factors of an item that the model learned nothing from are what is left of noise.
-        learned = learned_from(self._network, settings).ones.transposed if space == ITEM else None
-        tiers = [Tier("model", scorer, learned, learned)]
         with self._plan.recorder.phase("score"):
-            lists = self._plan.lists(
-                tiers, Selection(sources, _checked(top), 0.0, everyone)
-            ).frame()
+            lists = self._answers.similar(space, checked_top(top), asked)
         ends = (
             self._typed("source", space).alias(space),
             self._typed("target", space).alias("similar"),
         )
         return lists.select(*ends, "score", "rank")
-
-
-def _checked(top: int) -> int:
-    if not isinstance(top, int) or not 1 <= top <= MOST_TOP:
-        raise SettingsError(f"top = {top!r}: must be a whole number from 1 to {MOST_TOP:,}")
-    return top

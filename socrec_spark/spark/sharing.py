@@ -4,35 +4,18 @@ import mmap
 import pickle
 import uuid
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pyspark import SparkContext
 
+from socrec_spark.algebra.arrays.runners import Handle, Value
 from socrec_spark.compat import broadcast_file
 from socrec_spark.kernels.arrays import round_up
-
-Value = TypeVar("Value")
 
 _ALIGNMENT = 64
 _MARK = b"socrec arrays"
 # Spark pickles the payload, which puts this much before it (up to 4 GiB).
 _PICKLE_HEADER = 7
-
-
-class Handle(Generic[Value]):
-    """A value for tasks to open. This one is for tasks in the driver's own process."""
-
-    def __init__(self, value: Value) -> None:
-        self._value = value
-
-    def open(self) -> Value:
-        return self._value
-
-    def release(self) -> None:
-        """Drop the executors' copies; they are fetched again if a frame still needs them."""
-
-    def destroy(self) -> None:
-        """Drop every copy."""
 
 
 class _Packed(Handle[Value]):

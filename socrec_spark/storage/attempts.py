@@ -79,10 +79,10 @@ class Attempt:
 
     run_id: str
     workspace: Workspace
-    parent: Run | None
+    parent: Run[Location] | None
     """The current run, if it is whole. It is not pruned while this attempt lives."""
     status: dict[str, Any]
-    run: Run | None = None
+    run: Run[Location] | None = None
     """Set once the run is whole: from the start, if an earlier attempt finished it."""
     facts: dict[str, Any] = field(default_factory=dict)
     """JSON data for the manifest and, even after a failure, for the status file."""

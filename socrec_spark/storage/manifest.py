@@ -3,14 +3,14 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
-
-from pyspark.sql import DataFrame
+from typing import Any, Generic
 
 from socrec_spark.errors import InputError, SettingsError
-from socrec_spark.storage.paths import Location
+from socrec_spark.storage.folders import Place
 
-MANIFEST = "manifest.json"
+MANIFEST, REPORT = "manifest.json", "report.json"
+# In a store: the file that names the current run, and the folder of the runs.
+CURRENT, RUNS = "CURRENT", "runs"
 FORMAT = "socrec-run-1"
 RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,127}")
 
@@ -24,8 +24,8 @@ def check_run_id(run_id: str) -> None:
 
 
 @dataclass(frozen=True)
-class Run:
-    location: Location
+class Run(Generic[Place]):
+    location: Place
     order: int
     """Runs that began later have larger ones."""
     parent: str | None
@@ -41,7 +41,7 @@ class Run:
         return self.location.name
 
     @classmethod
-    def at(cls, location: Location) -> "Run | None":
+    def at(cls, location: Place) -> "Run[Place] | None":
         """The run in this folder, if the folder has a manifest of ours."""
         try:
             manifest = json.loads((location / MANIFEST).read_text())
@@ -51,6 +51,12 @@ class Run:
             return None
         fields = ("order", "parent", "finished", "files", "facts")
         return cls(location, *(manifest[field] for field in fields))
+
+    @classmethod
+    def named(cls, store: Place, pointer: str) -> "Run[Place] | None":
+        """The run that the text of a store's CURRENT names."""
+        run_id = pointer.strip()
+        return cls.at(store / RUNS / run_id) if RUN_ID.fullmatch(run_id) else None
 
     def manifest(self) -> dict[str, Any]:
         return {
@@ -79,14 +85,8 @@ class Run:
                 "changed; refresh again, or roll back"
             )
 
-    def read(self, table: str = "recommendations") -> DataFrame:
-        """One of the run's Parquet tables: the files that the manifest lists, all and only."""
+    def parquet_files(self, table: str) -> list[Place]:
+        """Those that the manifest lists for one of the run's tables, all and only."""
         self.verify(f"{table}/")
-        parts = [
-            (self.location / file).escaped
-            for file in self.files
-            if file.startswith(f"{table}/") and file.endswith(".parquet")
-        ]
-        if not parts:
-            raise InputError(f"run {self.id} has no Parquet table named {table}")
-        return self.location.spark.read.option("ignoreMissingFiles", False).parquet(*parts)
+        names = (file for file in self.files if file.startswith(f"{table}/"))
+        return [self.location / file for file in names if file.endswith(".parquet")]

@@ -3,7 +3,9 @@
 import copy
 import os
 import re
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import IllegalArgumentException
 from pyspark.sql import SparkSession
 
-from socrec_spark.compat import hadoop_configuration, jvm_of
+from socrec_spark.compat import hadoop_configuration, jvm_of, session_folder
 from socrec_spark.errors import InputError, SocrecError
 from socrec_spark.secrets import public_address
 
@@ -157,6 +159,33 @@ class Location:
         # Not closed after a failed write: on S3, closing is what publishes the bytes so far.
         stream.write(text.encode())
         stream.close()
+
+    def on_this_machine(self, *names: str) -> Path:
+        """This folder if it is local, or else a copy of these entries for this session."""
+        if local := self.local_path:
+            return local
+        copy = Path(tempfile.mkdtemp(prefix="copy-", dir=session_folder(self.spark)))
+        for name in names:
+            (self / name).download(copy / name)
+        return copy
+
+    def download(self, target: Path) -> None:
+        """Copy this file or folder to the driver's disk, with no checksum files beside it."""
+        local = self._path_class(f"file:{target.absolute()}")
+        self.file_system.copyToLocalFile(False, self.hadoop_path, local, True)
+
+    @contextmanager
+    def filled_locally(self) -> Iterator[Path]:
+        """A folder on the driver's disk, whose entries are in this one when the block ends."""
+        if local := self.local_path:
+            local.mkdir(parents=True, exist_ok=True)
+            yield local
+            return
+        with tempfile.TemporaryDirectory(dir=session_folder(self.spark)) as scratch:
+            yield Path(scratch)
+            for entry in Path(scratch).iterdir():
+                source, target = self._path_class(f"file:{entry}"), self / entry.name
+                self.file_system.copyFromLocalFile(False, True, source, target.hadoop_path)
 
     def mkdir(self) -> None:
         if not self.file_system.mkdirs(self.hadoop_path):

@@ -26,7 +26,7 @@ from socrec_spark.storage.atomic import make_durable, read_whole, write_atomical
 from socrec_spark.storage.attempts import Attempt, StatusLog, Workspace, timestamp, unique_name
 from socrec_spark.storage.catalog import publish_table
 from socrec_spark.storage.locks import ABANDONED_AFTER_SECONDS, Check, Heartbeat, exclusive
-from socrec_spark.storage.manifest import MANIFEST, RUN_ID, Run, check_run_id
+from socrec_spark.storage.manifest import CURRENT, MANIFEST, RUNS, Run, check_run_id
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.reach import check_shared
 
@@ -34,18 +34,18 @@ from socrec_spark.storage.reach import check_shared
 def read_current(spark: SparkSession, uri: str, table: str = "recommendations") -> DataFrame:
     """The lists that `refresh --output uri` last published, checked against their manifest."""
     store = RunStore(Location(spark, uri))
-    run = store.current()
-    if run is None:
-        raise InputError(f"{store.root / 'CURRENT'} is missing or names no run: run refresh first")
-    return run.read(table)
+    run = store.published()
+    if not (parts := [file.escaped for file in run.parquet_files(table)]):
+        raise InputError(f"run {run.id} has no Parquet table named {table}")
+    return spark.read.option("ignoreMissingFiles", False).parquet(*parts)
 
 
 class RunStore:
     def __init__(self, root: Location) -> None:
         self.root = root
         self.statuses = StatusLog(root / "attempts")
-        self._pointer = root / "CURRENT"
-        self._runs = root / "runs"
+        self._pointer = root / CURRENT
+        self._runs = root / RUNS
         self._tables = root / "tables"
         self._private = root / "_socrec"
         self._workspaces = self._private / "work"
@@ -53,14 +53,19 @@ class RunStore:
         self._in_transit = self._private / "in-transit"
         self._rolled_back = self._private / "rolled-back"
 
-    def current(self) -> Run | None:
+    def current(self) -> Run[Location] | None:
         try:
-            run_id = read_whole(self._pointer).strip()
+            return Run.named(self.root, read_whole(self._pointer))
         except FileNotFoundError:
             return None
-        return Run.at(self._runs / run_id) if RUN_ID.fullmatch(run_id) else None
 
-    def runs(self, rolled_back: bool = False) -> list[Run]:
+    def published(self) -> Run[Location]:
+        """The current run, which there must be."""
+        if (run := self.current()) is None:
+            raise InputError(f"{self._pointer} is missing or names no run: run refresh first")
+        return run
+
+    def runs(self, rolled_back: bool = False) -> list[Run[Location]]:
         """The kept runs, oldest first; on request, with those that a rollback withdrew."""
         hidden = set() if rolled_back else {mark.name for mark in self._rolled_back.children()}
         found = (Run.at(folder) for folder in self._runs.children() if folder.name not in hidden)
@@ -121,7 +126,7 @@ class RunStore:
                 self._remove(run)
         return [run.id for run in old]
 
-    def rollback(self, to: str | None = None) -> Run:
+    def rollback(self, to: str | None = None) -> Run[Location]:
         """Make the run `to` current, or else the newest whole run before the current one."""
         if not self._private.exists():
             raise InputError(f"{self.root} holds no runs: name the --output of refresh")
@@ -183,7 +188,7 @@ class RunStore:
         with self._locked():
             attempt.run = self._whole_run_or_room(attempt.run_id)
 
-    def _whole_run_or_room(self, run_id: str) -> Run | None:
+    def _whole_run_or_room(self, run_id: str) -> Run[Location] | None:
         """The whole run of this id, or None if a new one may take its place."""
         folder = self._runs / run_id
         run = Run.at(folder)
@@ -208,7 +213,7 @@ class RunStore:
             write_atomically(self._pointer, run.id)
             return "published"
 
-    def _install(self, attempt: Attempt, check: Check) -> Run:
+    def _install(self, attempt: Attempt, check: Check) -> Run[Location]:
         if attempt.workspace.claimed_by() is None:
             raise SocrecError("this run stalled for so long that its files were cleared away")
         folder, files = self._runs / attempt.run_id, attempt.folder.files()
@@ -236,21 +241,21 @@ class RunStore:
         finally:
             self.statuses.write(attempt.status | {"finished": timestamp(), "facts": attempt.facts})
 
-    def _previous(self) -> Run:
+    def _previous(self) -> Run[Location]:
         current = self.current()
         for run in reversed(self.runs()):
             if not (current and _position(run) >= _position(current)) and not run.damaged_files():
                 return run
         raise InputError(f"{self.root} has no earlier whole run to roll back to")
 
-    def _named(self, run_id: str) -> Run:
+    def _named(self, run_id: str) -> Run[Location]:
         runs = {run.id: run for run in self.runs(rolled_back=True)}
         if run_id not in runs:
             raise InputError(f"{self.root} has no run {run_id}; it has: {', '.join(runs)}")
         runs[run_id].verify()
         return runs[run_id]
 
-    def _remove(self, run: Run) -> None:
+    def _remove(self, run: Run[Location]) -> None:
         write_json(self._in_transit / run.id, list(run.files))
         (run.location / MANIFEST).delete()
         (self._rolled_back / run.id).delete()
@@ -289,7 +294,7 @@ class RunStore:
                     self.statuses.write(claim | {"outcome": "killed"}, latest=is_latest)
 
 
-def _position(run: Run) -> tuple[int, str]:
+def _position(run: Run[Location]) -> tuple[int, str]:
     return run.order, run.id
 
 

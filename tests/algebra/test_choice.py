@@ -10,7 +10,7 @@ from socrec_spark.settings.model import Parameters
 from socrec_spark.spark.assembly import network_of, social_of
 from socrec_spark.spark.memory import Room
 from tests import oracles
-from tests.plans import dense
+from tests.plans import dense, model
 
 
 @pytest.fixture
@@ -29,8 +29,8 @@ def room_of(monkeypatch):
 def test_pfnf_stays_in_the_kernel_while_the_friendships_fit(spark, room_of, room, pfnf_plan):
     room_of(room)
     world, recorder = oracles.random_world(4, users=30, items=40), Recorder()
-    settings = Parameters.parse({"rank": 1000, "pfnf_top": 2})
-    network = network_of(*world.frames(spark), settings, recorder)
+    settings = model("eisr", rank=1000, pfnf_top=2)
+    network = network_of(*world.frames(spark), [settings], recorder)
     found = implicit_friendships(network.social, settings.link_rule)
     assert (recorder.report["plan"]["name"], recorder.report["plan"]["pfnf"]) == ("join", pfnf_plan)
     expected = oracles.implicit_friendships(world.friendships, top=2)
@@ -46,7 +46,7 @@ def test_no_rows_and_no_room_is_not_an_error(spark, room_of):
 def test_a_long_log_of_few_pairs_is_merged_first_and_then_fits(spark, room_of):
     room_of(100_000)
     events, recorder = spark.range(12_000).selectExpr("id % 3 user", "id % 4 item"), Recorder()
-    network = network_of(events, {}, Parameters.parse({}), recorder)
+    network = network_of(events, {}, [Parameters()], recorder)
     assert recorder.report["plan"]["name"] == "broadcast"
     np.testing.assert_array_equal(network.interactions.matrix.toarray(), np.full((3, 4), 1000))
 

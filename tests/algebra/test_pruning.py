@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from socrec_spark.algebra.scorer import Selection
-from socrec_spark.graph.pfnf import Links
+from socrec_spark.graph.pfnf import find_links
 from socrec_spark.kernels import pruning, scoring
-from socrec_spark.models.diffusion import diffusion_scorer
 from socrec_spark.settings.links import LinkSettings
 from tests import oracles
-from tests.plans import dense, in_arrays, lists_of, model
+from tests.plans import dense, in_arrays, lists_of, scorer_of
 
 
 def skewed_world(seed, users=300, items=400):
@@ -54,7 +53,7 @@ def test_diffusion_lists_equal_the_formula(doubtful, lam, top):
         network = in_arrays(world, slices=1 + seed % 2)
         expected = oracles.diffusion(world.adjacency, lam, 1) * (1 - world.adjacency)
         lists = network.plan.best(
-            diffusion_scorer(network, model("hybrid", lam=lam)),
+            scorer_of(network, "hybrid", lam=lam),
             Selection(network.liked, top, hidden=network.liked),
         )
         ranks, scores = (dense(world, lists.table(weight)) for weight in ("rank", "score"))
@@ -71,7 +70,7 @@ def test_links_equal_the_formula_by_top_and_by_threshold(doubtful, measure, thre
 
         def found(weight, social=social, world=world, **rule):
             settings = LinkSettings.parse({"measure": measure, **rule})
-            return dense(world, Links(social, settings.link_rule).table(weight))
+            return dense(world, find_links(social, settings.link_rule).table(weight))
 
         assert lists_of(found("rank", top=3)) == oracles.best(expected, 3)
         above = expected * (expected.astype(np.float32) > np.float32(threshold))

@@ -82,7 +82,8 @@ def test_odd_ids_come_back_unchanged_from_every_job(socrec, tmp_path):
 @pytest.mark.parametrize("name", ["eisr", "eisr-paper", "md"])
 def test_predict_equals_the_loaded_model(spark, socrec, tmp_path, name):
     (tmp_path / "pairs.csv").write_text("user,item\n007,7\n7,007\nNA,new\nnew,7\nnew,new\n")
-    assert socrec(f"train {INPUTS} --model {name} --set rank=2 --output @m")[0] == 0
+    small = "" if name == "md" else "--set rank=2"
+    assert socrec(f"train {INPUTS} --model {name} {small} --output @m")[0] == 0
     assert socrec("predict --model-path @m --pairs @pairs.csv --output @p")[0] == 0
     found = spark.read.parquet(str(tmp_path / "p" / "predictions"))
     expected = RecommenderModel.load(str(tmp_path / "m")).transform(found.drop("prediction"))
@@ -203,7 +204,7 @@ def test_a_broadcast_that_cannot_fit_is_refused_and_auto_joins(socrec, tmp_path,
     [
         (
             "train --set rnak=3 --set reg=-1 --output @o",
-            ["did you mean rank", "reg = '-1'", "--interactions is required", "needs --social"],
+            ["did you mean rank", "reg = -1", "--interactions is required", "needs --social"],
         ),
         (f"train {INPUTS} --set rank=100000 --output @o", ["less than or equal to 1024"]),
         (f"recommend {INPUTS} --model mdd --output @o", ["model = 'mdd'"]),

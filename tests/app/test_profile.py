@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from socrec_spark.reports import profile
-from socrec_spark.spark.analytics.graphframes import coordinate, network_graphframe
+from socrec_spark.spark.analytics.graphframes import network_graphframe
+from socrec_spark.spark.analytics.jars import coordinate
 from tests.evaluation.studies import HOSTILE, run_job, write_rows
 from tests.oracles import from_rows
 

@@ -34,7 +34,7 @@ def nightly(first_night, tmp_path):
 def test_a_run_holds_all_that_is_served(spark, first_night):
     nightly = first_night
     assert {entry.name for entry in nightly.run("a").iterdir()} == {
-        *("recommendations", "popular", "explanations", "model", "validation"),
+        *("recommendations", "popular", "explanations", "model", "validation", "filters"),
         *("report.json", "report.html", "manifest.json"),
     }
     lists = socrec_spark.read_current(spark, str(nightly.output)).collect()

@@ -29,7 +29,7 @@ def test_every_trial_is_written_and_the_best_is_a_config(tuned):
     assert config == {"model": "smd", "lam": 0.9, "p": trials.p[trials.ranking_score.idxmin()]}
     inputs = {"interactions": files["interactions"], "social": files["social"], "output": "o"}
     for job in TrainJob, RecommendJob, RefreshJob:
-        assert job.parse(config | inputs).model_settings.p == config["p"]
+        assert job.parse(config | inputs).parameters.p == config["p"]
     assert report["counts"]["validation"]["users"] == 12
 
 

@@ -42,7 +42,7 @@ def test_repeats_merge_after_the_window_cuts(spark, plan, columns, settings, exp
         Recorder(),
     )
     parameters = Parameters.parse(settings | {"plan": plan})
-    found = edges(network_of(events, {}, parameters, recorder).interactions)
+    found = edges(network_of(events, {}, [parameters], recorder).interactions)
     assert {"".join(pair): value for pair, value in found.items()} == pytest.approx(expected)
     assert counts.items() <= recorder.report["counts"]["interactions"].items()
 
@@ -56,7 +56,7 @@ def test_a_rating_without_a_time_is_the_oldest(spark, plan):
         ("b", "x", 3.0, None),
     ]
     events = from_rows(spark, rows, "user item value time")
-    network = network_of(events, {}, Parameters.parse({"plan": plan}), Recorder())
+    network = network_of(events, {}, [Parameters(plan=plan)], Recorder())
     assert edges(network.interactions) == {("a", "x"): 4, ("b", "x"): 2.5}
 
 
@@ -76,7 +76,7 @@ def test_social_rows_by_direction(spark, plan):
     network = network_of(
         from_rows(spark, [("a", "x")], "user item"),
         dict.fromkeys(names, social),
-        settings,
+        [settings],
         recorder,
     )
     found = {
@@ -100,7 +100,7 @@ def test_social_rows_by_direction(spark, plan):
 def test_counts_become_ratings_by_their_digits(spark):
     counts = {0.5: 1, 9.0: 1, 10.0: 2, 999.0: 3, 1000.0: 4, 352698.0: 5}
     events = from_rows(spark, [("a", str(count), count) for count in counts], "user item value")
-    network = network_of(events, {}, Parameters.parse({"values": "count"}), Recorder())
+    network = network_of(events, {}, [Parameters(values="count")], Recorder())
     assert {float(item): rating for (_, item), rating in edges(network.ratings).items()} == counts
 
 

@@ -44,8 +44,8 @@ def test_models_side_by_side_stay_themselves_and_the_baseline_joins_them():
             {"grid": {"seed": "1,2", "p": "0..1", "reg": "log:0..1"}},
             ["--grid seed", "needs --trials", "above 0"],
         ),
-        (TuneJob, {"grid": {"p": "0.5,2"}}, ["p = '2'"]),
-        (TuneJob, {"grid": {"shares.work": "0.5"}}, ["no such relationship"]),
+        (TuneJob, {"model": "smd", "grid": {"p": "0.5,2"}}, ["p = '2'"]),
+        (TuneJob, {"model": "smd", "grid": {"shares.work": "0.5"}}, ["no such relationship"]),
     ],
 )
 def test_every_settings_problem_is_named_at_once(job, given, said):
@@ -55,9 +55,9 @@ def test_every_settings_problem_is_named_at_once(job, given, said):
 
 
 def test_a_grid_is_every_combination_once_in_the_parameters_own_types():
-    grid = {"pfnf_top": "5,none,5", "shares": {"taste": [0.5]}, "biases": "false"}
+    grid = {"pfnf_top": "5,none,5", "shares": {"taste": [0.5]}, "normalize": "false"}
     assert points(model="smd", grid=grid) == [
-        {"pfnf_top": top, "biases": False, "shares.taste": 0.5} for top in (5, None)
+        {"pfnf_top": top, "normalize": False, "shares.taste": 0.5} for top in (5, None)
     ]
 
 

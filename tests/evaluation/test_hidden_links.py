@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from socrec_spark.data.splits import hide_friendships
 from socrec_spark.evaluation.hidden_links import HiddenLinks
+from socrec_spark.evaluation.splits import hide_friendships
 from socrec_spark.evaluation.summary import values_of
 from socrec_spark.job_settings.studies import EvaluateJob
 from tests import oracles

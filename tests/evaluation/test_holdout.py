@@ -7,11 +7,11 @@ from sklearn.metrics import ndcg_score
 
 from socrec_spark.errors import InputError
 from socrec_spark.evaluation.holdout import Holdout
-from socrec_spark.evaluation.reuse import carried_over
 from socrec_spark.evaluation.summary import values_of
-from socrec_spark.graph.pfnf import implicit_friendships, tastes
+from socrec_spark.graph.pfnf import implicit_friendships
+from socrec_spark.graph.taste import tastes
 from socrec_spark.models.fitted import fit
-from socrec_spark.models.friends import popularity
+from socrec_spark.models.popular import popularity
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.model import Parameters
 from tests import oracles
@@ -30,7 +30,7 @@ def holdout_of(spark, plan="broadcast", **narrowing):
     test = from_rows(spark, [*rows, rows[0], KNOWN, *STRANGERS], "user item value")
     events, social = WORLD.frames(spark)
     return Holdout(
-        events, test, social, Parameters(plan=plan, **AS_IN_THE_PAPERS), Recorder(), **narrowing
+        events, test, social, [Parameters(plan=plan, **AS_IN_THE_PAPERS)], Recorder(), **narrowing
     )
 
 
@@ -63,7 +63,7 @@ def test_what_is_left_out_is_counted(holdout, summary):
 def test_nothing_derived_sees_a_test_row(holdout):
     network, owned = holdout.network, WORLD.adjacency
     assert np.array_equal(dense(WORLD, network.interactions), WORLD.ratings)
-    alike = dense(WORLD, tastes(network, Parameters()))
+    alike = dense(WORLD, tastes(network, 0.2, None, (None, None)))
     assert np.array_equal(alike > 0, oracles.tastes(owned, 0.2) > 0)
     assert not np.array_equal(alike > 0, oracles.tastes(owned + (TEST > 0), 0.2) > 0)
     shares = popularity(network).matrix.diagonal()
@@ -73,7 +73,7 @@ def test_nothing_derived_sees_a_test_row(holdout):
 def test_a_fit_is_the_same_without_the_test_rows(spark, holdout):
     settings = model("eisr", similarity="pcc", rank=3, max_iter=2)
     alone = fit(in_spark(spark, WORLD, "threads"), settings)
-    assert fit(holdout.network, settings).factors.objective == alone.factors.objective
+    assert fit(holdout.network, settings).model.objective == alone.model.objective
 
 
 def test_the_ranking_score_follows_its_definition(summary):
@@ -94,11 +94,13 @@ def test_users_without_training_rows_are_scored_on_the_popular_list(summary):
 
 
 def test_errors_cover_unseen_users_and_items_of_rating_models_only(summary, models):
-    factors = models["bias"].factors
+    factors = models["bias"].model.factors
     users, items = np.append(factors.users.biases, 0), np.append(factors.items.biases, 0)
     truth = np.pad(TEST, (0, 1))
     truth[-1, 0], truth[5, -1] = 5, 1
-    errors = (np.clip(factors.terms.mean + users[:, None] + items, 1, 5) - truth)[truth > 0]
+    errors = (np.clip(models["bias"].model.terms.mean + users[:, None] + items, 1, 5) - truth)[
+        truth > 0
+    ]
     values = values_of(summary)
     assert values["bias"]["mae"] == pytest.approx(np.abs(errors).mean())
     assert values["bias"]["rmse"] == pytest.approx(np.sqrt((errors**2).mean()))
@@ -109,7 +111,7 @@ def test_counts_are_mapped_and_the_window_spares_the_test_rows(spark):
     train = from_rows(spark, [("a", "x", 500, 10.0), ("b", "y", 700, 10.0)], "user item value time")
     test = from_rows(spark, [("a", "y", 20_000), ("b", "x", 0)], "user item value")
     settings = model("bias", values="count", until=datetime.fromtimestamp(20, UTC))
-    with Holdout(train, test, {}, settings, Recorder()) as holdout:
+    with Holdout(train, test, {}, [settings], Recorder()) as holdout:
         summary = holdout.score({"bias": fit(holdout.network, settings)}, ["mae"])
     assert values_of(summary) == {"bias": {"mae": pytest.approx(5 - 3)}}
     assert holdout.counts["not_liked"] == 1
@@ -120,7 +122,7 @@ def test_a_dislike_is_no_hit_and_an_earlier_pair_is_no_test(spark):
     train = from_rows(spark, rows, "user item value time")
     test = from_rows(spark, [("a", "v", 1), ("a", "w", 4), ("a", "y", 5)], "user item value")
     settings = model("md", since=datetime.fromtimestamp(5, UTC))
-    with Holdout(train, test, {}, settings, Recorder()) as holdout:
+    with Holdout(train, test, {}, [settings], Recorder()) as holdout:
         summary = holdout.score({"md": fit(holdout.network, settings)}, top=2)
     found = values_of(summary)["md"]
     # The list is v and w, which tie.
@@ -132,17 +134,16 @@ def test_a_dislike_is_no_hit_and_an_earlier_pair_is_no_test(spark):
 def test_test_rows_that_are_all_known_are_refused(spark):
     events, _ = WORLD.frames(spark)
     with pytest.raises(InputError, match="no test pair is left"):
-        Holdout(events, events, {}, Parameters(), Recorder())
+        Holdout(events, events, {}, [Parameters()], Recorder())
 
 
 @pytest.mark.slow
 def test_the_join_plan_measures_the_same_and_carries_implicit_friends_over(spark, holdout, summary):
-    rule = Parameters().link_rule
-    with holdout_of(spark, "join") as joined:
+    rule = model("eisr").link_rule
+    with holdout_of(spark, "join", earlier_social=holdout.network.social) as joined:
         metrics = ["ranking_score", "ndcg"]
         found = values_of(joined.score({"md": fit(joined.network, model("md"))}, metrics, TOP))
-        social = carried_over(holdout.network.social, joined.network.social)
-        copied = dense(WORLD, implicit_friendships(social, rule))
+        copied = dense(WORLD, implicit_friendships(joined.network.social, rule))
     assert found["md"] == pytest.approx({name: values_of(summary)["md"][name] for name in metrics})
     assert copied == pytest.approx(oracles.implicit_friendships(WORLD.friendships), abs=1e-6)
-    assert "pfnf" not in joined.network.plan.recorder.report["seconds"]
+    assert "pfnf" in holdout.network.plan.recorder.report["seconds"]

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from socrec_spark.errors import SettingsError
-from socrec_spark.spark.analytics.graphframes import coordinate, offline_coordinates, to_graphframe
+from socrec_spark.spark.analytics.graphframes import to_graphframe
+from socrec_spark.spark.analytics.jars import coordinate, offline_coordinates
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,7 @@ def test_the_coordinate_follows_spark_and_the_python_package(monkeypatch, spark_
 def test_a_missing_jar_names_both_remedies():
     script = """
 from pyspark.sql import SparkSession
-from socrec_spark.spark.analytics.graphframes import require_graphframes
+from socrec_spark.spark.analytics.jars import require_graphframes
 builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
 require_graphframes(builder.config("spark.driver.host", "127.0.0.1").getOrCreate())
 """

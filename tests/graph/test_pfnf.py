@@ -3,16 +3,17 @@ import numpy as np
 import pytest
 
 from socrec_spark import PFNF, LimitError
-from socrec_spark.graph.pfnf import Links, tastes
+from socrec_spark.graph.pfnf import find_links, link_scores
+from socrec_spark.graph.taste import tastes
 from socrec_spark.settings.links import LinkSettings
 from tests import oracles
-from tests.plans import dense, in_arrays, in_spark, lists_of, model
+from tests.plans import dense, in_arrays, in_spark, lists_of
 
 MEASURES = ["cn", "jc", "pa", "rai", "aa"]
 
 
 def links(network, **settings):
-    return Links(network.social, LinkSettings.parse(settings).link_rule)
+    return find_links(network.social, LinkSettings.parse(settings).link_rule)
 
 
 def by_networkx(friendships, measure):
@@ -60,17 +61,16 @@ def test_normalising_divides_by_the_largest_score_before_the_threshold(measure):
     world = oracles.random_world(3, users=40)
     expected = oracles.link_scores(world.friendships, measure)
     expected /= expected.max()
-    found = links(in_arrays(world), measure=measure, threshold=0.5, normalize=True)
-    np.testing.assert_allclose(
-        dense(world, found.table("score")), expected * (expected > 0.5), rtol=1e-6
-    )
+    rule = LinkSettings(measure=measure, threshold=0.5, normalize=True).link_rule
+    found = link_scores(in_arrays(world).social, rule)
+    np.testing.assert_allclose(dense(world, found), expected * (expected > 0.5), rtol=1e-6)
 
 
 @pytest.mark.parametrize("threshold", [0, 0.2, 0.25, 0.5])
 def test_a_taste_pair_on_the_threshold_is_left_out(threshold):
     for seed in range(10):
         world = oracles.random_world(seed, items=12)
-        found = tastes(in_arrays(world), model("smd2", taste_threshold=threshold))
+        found = tastes(in_arrays(world), threshold, None, (None, None))
         np.testing.assert_array_equal(
             dense(world, found), oracles.tastes(world.adjacency, threshold)
         )
@@ -121,3 +121,13 @@ def test_typed_ids_keep_their_type_and_lists_hold_twenty(spark):
     assert [(row.user, row.friend) for row in found.orderBy("rank").collect()] == [
         (3, leaf) for leaf in others[:20]
     ]
+
+
+def test_the_links_that_a_caller_gets_are_normalised_too(spark):
+    world = oracles.random_world(3, users=40)
+    expected = oracles.link_scores(world.friendships, "cn")
+    found = PFNF(measure="cn", threshold=0, normalize=True).transform(
+        world.frames(spark)[1]["social"]
+    )
+    scores = np.nan_to_num(world.matrix(found.drop("rank").collect(), world.users))
+    np.testing.assert_allclose(scores, expected / expected.max(), rtol=1e-6)

@@ -5,8 +5,7 @@ import pytest
 
 from socrec_spark import MD, PFNF, InputError, Recommender, RecommenderModel, schema
 from socrec_spark.data.reading import read_table
-from socrec_spark.graph.pfnf import Links, implicit_friendships
-from socrec_spark.models.factorisation import fit_factors, fold_in
+from socrec_spark.graph.pfnf import find_links, implicit_friendships
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.links import LinkSettings
 from socrec_spark.settings.model import Parameters
@@ -14,7 +13,7 @@ from socrec_spark.spark.assembly import network_of
 from socrec_spark.spark.memory import Need, Room
 from tests import oracles
 from tests.oracles import from_rows
-from tests.plans import dense, factors_and_biases, in_arrays, in_spark, model
+from tests.plans import dense, factors_and_biases, fit_factors, in_arrays, in_spark, model, own
 
 PLANS = ["broadcast", pytest.param("join", marks=pytest.mark.slow)]
 MEASURES = ["cn", "jc", "pa", "rai", "aa"]
@@ -52,7 +51,7 @@ def test_which_values_are_likes(spark, values, settings, liked):
     rows = [("ann", str(number), float(value)) for number, value in enumerate(values)]
     recorder = Recorder()
     events = from_rows(spark, rows, "user item value")
-    network = network_of(events, {}, Parameters.parse(settings), recorder)
+    network = network_of(events, {}, [Parameters.parse(settings)], recorder)
     assert list(network.likes.matrix.data) == liked
     assert recorder.report["counts"]["interactions"]["not_liked"] == len(values) - len(liked)
 
@@ -67,7 +66,7 @@ def test_which_values_are_likes(spark, values, settings, liked):
 def test_a_dislike_is_the_same_as_an_excluded_pair(spark, name, plan):
     world = oracles.random_world(4, users=20, items=25)
     events, social = world.frames(spark, partitions=1)
-    settings = {"model": name, "rank": 3, "max_iter": 200, "tol": 0, "plan": plan}
+    settings = {"model": name, "plan": plan} | own(name, {"rank": 3, "max_iter": 200, "tol": 0})
     with_dislikes = Recommender(social, **settings).fit(events)
     without = Recommender(social, **settings).fit(events.where("value > 2"))
     found = lists(with_dislikes, users=world.users)
@@ -170,7 +169,7 @@ def test_pfnf_follows_the_arrows(measure):
     for seed in range(10):
         world = oracles.random_world(seed)
         social, follows = in_arrays(world, "directed").social, world.social["social"]
-        found = Links(social, rule._replace(top=None, threshold=0)).table("score")
+        found = find_links(social, rule._replace(top=None, threshold=0)).table("score")
         expected = oracles.link_scores(follows, measure)
         np.testing.assert_allclose(dense(world, found), expected, rtol=1e-6)
         np.testing.assert_allclose(
@@ -200,14 +199,15 @@ def test_only_friends_who_count_pull_on_a_user(name, direction, min_friends):
         settings = model(name, rank=3, reg=0.5, beta_explicit=1, beta_implicit=0.5, pfnf_top=2)
         settings = settings.changed(similarity="uniform", min_friends=min_friends)
         network = in_arrays(world, direction)
-        factors = fit_factors(network, settings)
-        stepped = fold_in(network, settings, factors, network.plan.everyone("user"))
+        fitted = fit_factors(network, settings)
+        stepped = fitted.fold_in(network, network.plan.everyone("user"))
         follows = (world.social["social"] if direction == "directed" else world.friendships) > 0
         pulls = 0.5 * (oracles.implicit_friendships(follows, top=2) > 0)
         has_enough = follows @ world.adjacency.any(axis=1).astype(int) >= min_friends
         pulls += follows * (has_enough[:, None] | (name == "eisr"))
         users, items, found = (
-            factors_and_biases(side)[0] for side in (factors.users, factors.items, stepped.users)
+            factors_and_biases(side)[0]
+            for side in (fitted.factors.users, fitted.factors.items, stepped.factors.users)
         )
         # The step of a user without items weighs the pulls against the ridge, and for lists
         # against every item that the user lacks.

@@ -25,6 +25,8 @@ def test_close_frees_files_and_returned_frames_stay_readable(spark, tmp_path, pl
         model.save(str(tmp_path / "model"))
         frames = [model.recommend(1), model.transform(ratings), model.user_factors]
         frames += [model.similar_items(1), model.explain(frames[0])]
+        # Holding a doubtful id against the model's takes a working file.
+        frames.append(model.recommend(1, ["01"], exact_ids=True))
         expected, before = [frame.count() for frame in frames], folders()
     assert folders() < before
     assert [len(frame.select("*").collect()) for frame in frames] == expected

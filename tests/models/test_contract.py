@@ -7,14 +7,15 @@ from pyspark.ml.evaluation import RegressionEvaluator
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 
 from socrec_spark import Recommender, RecommenderModel
-from socrec_spark.settings.model import PRESETS
+from socrec_spark.models.registry import MODELS
 from tests.oracles import from_rows
+from tests.plans import own
 
-NOT_SOCIAL = {"popular", "md", "heats", "hybrid", "bias", "pmf"}
+NOT_SOCIAL = {"popular", "item-knn", "md", "heats", "hybrid", "bias", "pmf"}
 # One of each family runs every day; the presets of those families run in CI.
-EVERYDAY = {"popular", "smd2", "eisr", "auto"}
+EVERYDAY = {"popular", "item-knn", "smd2", "eisr", "auto"}
 CASES = [
-    pytest.param(name, marks=[] if name in EVERYDAY else [pytest.mark.slow]) for name in PRESETS
+    pytest.param(name, marks=[] if name in EVERYDAY else [pytest.mark.slow]) for name in MODELS
 ]
 HOARDER, NEWCOMER, STRANGER = 0, 50, 999
 
@@ -35,7 +36,7 @@ def friends(spark):
 
 
 def estimator_for(name, friends, **more):
-    small = {"rank": 4, "max_iter": 3} if name != "bias" else {}
+    small = own(name, {"rank": 4, "max_iter": 3}) if name != "bias" else {}
     return Recommender(model=name, social=friends, **small, **more)
 
 
@@ -126,7 +127,7 @@ def test_a_saved_pipeline_answers_as_before(spark, name, ratings, friends, tmp_p
     assert predicted.columns == ["user", "item", "note", "prediction"]
     predictions = sorted(predicted.collect())
     assert predictions == sorted(before.transform(pairs).collect())
-    is_rating = PRESETS[name].family == "ratings"
+    is_rating = MODELS[name].predicts_ratings
     assert all(
         1 <= row.prediction <= 5 if is_rating else abs(row.prediction) < 1e3 for row in predictions
     )

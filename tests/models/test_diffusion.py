@@ -4,8 +4,8 @@ import pytest
 from socrec_spark import InputError
 from socrec_spark.algebra.scorer import Selection
 from socrec_spark.kernels import scoring
-from socrec_spark.models.diffusion import diffusion_scorer, shares_of
-from socrec_spark.models.friends import popular_scorer
+from socrec_spark.models.diffusion import Diffusion
+from socrec_spark.models.popular import popular_scorer
 from socrec_spark.spark.joins import ranking
 from tests import oracles
 from tests.plans import dense, in_arrays, in_spark, lists_of, model
@@ -36,7 +36,7 @@ def expected_scores(world, name, direction="either"):
 
 
 def scorer(network, name):
-    return diffusion_scorer(network, model("smd", **MIXED) if name == "mixed" else model(name))
+    return Diffusion(model("smd", **MIXED) if name == "mixed" else model(name)).scorer(network)
 
 
 def all_scores(world, network, name):
@@ -117,7 +117,7 @@ def test_batches_and_hubs_cut_into_parts_change_nothing(spark, monkeypatch):
     ],
 )
 def test_shares_sum_to_one(name, shares, expected):
-    assert shares_of(model(name, shares=shares), ["a", "b"]) == pytest.approx(expected)
+    assert model(name, shares=shares).shares_of(["a", "b"]) == pytest.approx(expected)
 
 
 def test_a_relationship_among_people_without_items_is_refused():

@@ -5,13 +5,12 @@ import pytest
 
 from socrec_spark import InputError
 from socrec_spark.algebra.scorer import Selection
-from socrec_spark.models.factorisation import fit_factors, fold_in
 from socrec_spark.models.fitted import fit
 from socrec_spark.spark.joins import dense as join_dense
 from socrec_spark.spark.joins import sides
 from socrec_spark.spark.work_folder import WorkFolder
 from tests import oracles
-from tests.plans import dense, factors_and_biases, in_arrays, in_spark, lists_of, model
+from tests.plans import dense, factors_and_biases, fit_factors, in_arrays, in_spark, lists_of, model
 
 STRONG = {"reg": 0.5, "beta_explicit": 2.0, "beta_implicit": 1.0, "pfnf_top": 3, "tol": 0}
 VARIANTS = [
@@ -24,13 +23,13 @@ VARIANTS = [
 ]
 
 
-def by_the_formula(world, settings, factors):
-    terms, ratings = asdict(factors.terms), world.ratings
+def by_the_formula(world, settings, fitted):
+    terms, ratings = asdict(fitted.terms), world.ratings
     friendships = world.friendships
     implicit = oracles.implicit_friendships(friendships, top=settings.pfnf_top or 20)
     pulls = terms["beta_explicit"] * oracles.similarity(settings.similarity, friendships, ratings)
     pulls += terms["beta_implicit"] * oracles.similarity(settings.similarity, implicit, ratings)
-    rated, logistic = ratings[ratings > 0], settings.link == "logistic"
+    rated, logistic = ratings[ratings > 0], getattr(settings, "link", None) == "logistic"
     targets, weights = ratings, world.adjacency
     if logistic:
         targets = (ratings - rated.min()) / (rated.max() - rated.min())
@@ -40,7 +39,7 @@ def by_the_formula(world, settings, factors):
             world.adjacency,
             1 + terms["confidence"] * strength / strength[ratings > 0].mean(),
         )
-    vectors = map(factors_and_biases, (factors.users, factors.items))
+    vectors = map(factors_and_biases, (fitted.factors.users, fitted.factors.items))
     return oracles.objective(targets, weights, pulls, terms, logistic, *vectors)
 
 
@@ -51,11 +50,11 @@ def test_the_objective_is_the_formula_and_never_rises(name, parameters):
         # Friends that pull far harder than the ratings are where a Jacobi step could overshoot.
         hard = {"beta_explicit": 300.0} if seed % 2 else {}
         settings = model(name, **STRONG | parameters | hard, max_iter=12, seed=seed)
-        factors = fit_factors(in_arrays(world), settings)
-        values = np.array(factors.objective)
+        fitted = fit_factors(in_arrays(world), settings)
+        values = np.array(fitted.objective)
         assert len(values) == 12
         assert (np.diff(values) <= 1e-6 * values[0]).all()
-        assert values[-1] == pytest.approx(by_the_formula(world, settings, factors)[0], rel=1e-5)
+        assert values[-1] == pytest.approx(by_the_formula(world, settings, fitted)[0], rel=1e-5)
 
 
 @pytest.mark.parametrize(("name", "parameters"), VARIANTS)
@@ -63,9 +62,9 @@ def test_the_papers_gradients_vanish_at_convergence(name, parameters):
     for seed in range(2):
         world = oracles.random_world(seed, users=20, items=25)
         settings = model(name, **STRONG | parameters, max_iter=1500)
-        factors = fit_factors(in_arrays(world), settings)
-        _, by_users, by_items = by_the_formula(world, settings, factors)
-        ridge_alone = settings.reg * np.abs(factors.users.factors).max()
+        fitted = fit_factors(in_arrays(world), settings)
+        _, by_users, by_items = by_the_formula(world, settings, fitted)
+        ridge_alone = settings.reg * np.abs(fitted.factors.users.factors).max()
         assert ridge_alone > 1e-3
         assert max(np.abs(by_users).max(), np.abs(by_items).max()) < 5e-3 * ridge_alone
 
@@ -81,12 +80,14 @@ def test_a_row_longer_than_the_scratch_is_solved_exactly():
 
 def test_the_bias_model_is_ridge_regression():
     world = oracles.random_world(4)
-    factors = fit_factors(in_arrays(world), model("bias", reg=2, max_iter=300, tol=0))
+    fitted = fit_factors(in_arrays(world), model("bias", reg=2, max_iter=300, tol=0))
     users, items = np.nonzero(world.ratings)
     design = np.hstack([np.eye(len(world.users))[users], np.eye(len(world.items))[items]])
     centred = world.ratings[users, items] - world.ratings[users, items].mean()
     expected = np.linalg.solve(design.T @ design + 2 * np.eye(design.shape[1]), design.T @ centred)
-    np.testing.assert_allclose([*factors.users.biases, *factors.items.biases], expected, atol=1e-4)
+    np.testing.assert_allclose(
+        [*fitted.factors.users.biases, *fitted.factors.items.biases], expected, atol=1e-4
+    )
 
 
 def test_the_fit_stops_when_a_sweep_gains_too_little():
@@ -98,19 +99,21 @@ def test_the_fit_stops_when_a_sweep_gains_too_little():
     assert gains[-1] <= 1e-3 < gains[:-1].min(initial=1)
 
 
-def raw_scores(factors):
-    (u, b), (v, c) = map(factors_and_biases, (factors.users, factors.items))
-    return factors.terms.mean + b[:, None] + c + u @ v.T
+def raw_scores(fitted):
+    (u, b), (v, c) = map(factors_and_biases, (fitted.factors.users, fitted.factors.items))
+    return fitted.terms.mean + b[:, None] + c + u @ v.T
 
 
 @pytest.mark.parametrize("name", ["eisr", "eisr-rank"])
 def test_stopping_the_scan_early_loses_nothing(name):
     world = oracles.random_world(2, users=40, items=1500)
     network = in_arrays(world)
-    factors = fit_factors(network, model(name, rank=8, reg=1))
-    found = network.plan.best(factors.scorer, Selection(network.liked, 10, hidden=network.liked))
+    fitted = fit_factors(network, model(name, rank=8, reg=1))
+    found = network.plan.best(
+        fitted.scorer(network), Selection(network.liked, 10, hidden=network.liked)
+    )
     scores, active = dense(world, found.table("score")), world.adjacency.any(axis=1)
-    expected = -np.sort(-np.where(world.adjacency > 0, -np.inf, raw_scores(factors)))[:, :10]
+    expected = -np.sort(-np.where(world.adjacency > 0, -np.inf, raw_scores(fitted)))[:, :10]
     listed = dense(world, found.table("rank")) > 0
     np.testing.assert_allclose(
         -np.sort(-scores[listed].reshape(-1, 10)), expected[active], atol=1e-5
@@ -141,7 +144,7 @@ def test_engines_partitions_and_row_order_change_nothing(
     assert found.objective == pytest.approx(expected.objective, rel=1e-6)
     np.testing.assert_allclose(raw_scores(found), raw_scores(expected), atol=1e-5)
     ranks = network.plan.best(
-        found.scorer, Selection(network.liked, 3, hidden=network.liked)
+        found.scorer(network), Selection(network.liked, 3, hidden=network.liked)
     ).table("rank")
     allowed = (world.adjacency == 0) & world.adjacency.any(axis=1)[:, None]
     assert lists_of(dense(world, ranks)) == oracles.best(raw_scores(expected), 3, allowed)
@@ -165,9 +168,9 @@ def test_folding_in_solves_that_user_and_moves_nobody_else(name, parameters):
         .weighted(np.arange(20) == user)
         .where(lambda edge: edge.weight > 0)
     )
-    after = fold_in(network, settings, before, only)
-    np.testing.assert_array_equal(after.users.factors[1:], before.users.factors[1:])
-    np.testing.assert_array_equal(after.items.factors, before.items.factors)
+    after = before.fold_in(network, only)
+    np.testing.assert_array_equal(after.factors.users.factors[1:], before.factors.users.factors[1:])
+    np.testing.assert_array_equal(after.factors.items.factors, before.factors.items.factors)
     assert np.abs(by_the_formula(world, settings, after)[1][user]).max() < 2e-4
 
 

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from socrec_spark.algebra.scorer import Selection
-from socrec_spark.models import search
-from socrec_spark.models.factorisation import fit_factors
+from socrec_spark.algebra.arrays.lists import ArrayLists, Requests
+from socrec_spark.kernels.arrays import Csr
+from socrec_spark.models.auto import search
 from socrec_spark.models.fitted import fit
+from socrec_spark.runtime.artefact import Artefact
 from tests.oracles import World
-from tests.plans import dense, factors_and_biases, in_arrays, model
+from tests.plans import dense, factors_and_biases, fit_factors, in_arrays, model
 
 USERS, ITEMS = 400, 200
 
@@ -33,8 +34,8 @@ def test_the_search_leans_on_the_part_that_tells():
     # Two factors cannot hold forty circles, so another part must find them.
     settings = model("auto", rank=2, beta_explicit=0, beta_implicit=0)
     telling, random = (in_arrays(world_of(*circles(tells)[:2])) for tells in (True, False))
-    assert fit(telling, settings.changed(diffusion_weight=0)).choice["friends_weight"] == 0.6
-    choice = fit(random, settings).choice
+    assert fit(telling, settings.changed(diffusion_weight=0)).model.choice["friends_weight"] == 0.6
+    choice = fit(random, settings).model.choice
     assert choice["diffusion_weight"] >= 1 and choice["friends_weight"] <= 0.1
 
 
@@ -46,7 +47,7 @@ def test_the_search_climbs_to_a_planted_best_setting(monkeypatch):
         return -sum(abs((getattr(settings, name) or 0) - at) for name, at in best.items())
 
     monkeypatch.setattr(search._Trials, "quality", quality)
-    chosen, _ = search.search(in_arrays(world_of(*circles(True)[:2])), model("auto", rank=2))
+    chosen, _ = search.searched(in_arrays(world_of(*circles(True)[:2])), model("auto", rank=2))
     assert {name: getattr(chosen, name) for name in best} == best
 
 
@@ -57,7 +58,7 @@ def test_diffusion_is_tried_when_only_the_rough_bound_is_past_half_the_limit():
     for limit, is_tried in ((rough, True), (rough / 1000, False)):
         settings = model("auto", rank=1, max_steps=limit)
         fresh = in_arrays(world_of(circles(True)[0]), max_steps=rough)
-        assert (fit(fresh, settings).choice["diffusion_weight"] > 0) == is_tried
+        assert (fit(fresh, settings).model.choice["diffusion_weight"] > 0) == is_tried
 
 
 @pytest.mark.parametrize("name", ["auto", "eisr-rank", "smd"])
@@ -67,8 +68,11 @@ def test_new_users_get_their_circles_items(name):
     ratings[is_new] = 0
     world = world_of(ratings, friends)
     network = in_arrays(world)
-    tiers = fit(network, model(name, rank=4)).tiers(fill=True)
-    lists = network.plan.lists(tiers, Selection(network.plan.everyone("user"), 5))
+    fitted = fit(network, model(name, **({} if name == "smd" else {"rank": 4})))
+    tiers, new = Artefact.of(fitted).tiers(fill=True), np.flatnonzero(is_new).astype(np.int32)
+    context = network.interactions.context
+    requests = Requests(context.indexes["user"].ids.take(new), new, Csr.empty(len(new)))
+    lists = ArrayLists(context, ("user", "item"), tiers, requests, 5, fitted.parameters)
     listed = dense(world, lists.table("rank")) > 0
     assert own[is_new][listed[is_new]].mean() > 0.8
 
@@ -82,9 +86,9 @@ def test_factors_beat_biases_where_ratings_have_structure(name):
     network = in_arrays(world_of(truth * is_rated, np.eye(USERS, k=2)))
 
     def rmse(settings):
-        factors = fit_factors(network, settings)
-        (u, b), (v, c) = map(factors_and_biases, (factors.users, factors.items))
-        errors = factors.terms.mean + b[:, None] + c + u @ v.T - truth
+        fitted = fit_factors(network, settings)
+        (u, b), (v, c) = map(factors_and_biases, (fitted.factors.users, fitted.factors.items))
+        errors = fitted.terms.mean + b[:, None] + c + u @ v.T - truth
         return np.sqrt((errors[~is_rated] ** 2).mean())
 
     assert rmse(model(name)) < 0.6 * rmse(model("bias"))

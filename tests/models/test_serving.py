@@ -16,7 +16,7 @@ from socrec_spark import (
 from socrec_spark.spark.work_folder import WorkFolder
 from tests import oracles
 from tests.oracles import from_rows
-from tests.plans import ENGINES
+from tests.plans import ENGINES, own
 
 WORLD = oracles.random_world(1, users=25, items=30)
 EVERY_KIND = {"item", "friend", "friends"}
@@ -132,7 +132,7 @@ def test_contributions_add_up_to_the_score(data, name, parameters, kinds):
 )
 def test_every_named_reason_is_the_users_own_and_liked(data, name, engine):
     ratings, friends = data
-    settings = SETTLED | ENGINES[engine] | {"direction": "directed", "min_friends": 1}
+    settings = own(name, SETTLED) | ENGINES[engine] | {"direction": "directed", "min_friends": 1}
     model = Recommender(friends, model=name, **settings).fit(ratings)
     parts = model.explain(model.recommend(3), 100, reveal_friends=True).collect()
     liked = {(user, item) for user, item, value in WORLD.interaction_rows() if value > 2.5}
@@ -289,7 +289,7 @@ def test_a_model_leaves_the_session_as_it_was(spark, data, monkeypatch, has_shar
 
 def test_wrong_parameters_are_refused_at_once():
     with pytest.raises(
-        SettingsError, match=r"(?s)reg = 0.*rnak: no such setting here; did you mean rank"
+        SettingsError, match=r"(?s)rnak: no such setting here; did you mean rank.*reg = 0"
     ):
         EISR(reg=0, rnak=3)
 

@@ -1,4 +1,4 @@
-"""Refresh, roll back and read: `python -m tests.refresh.scenario FOLDER URI CONF_JSON [TABLE]`.
+"""Refresh, fetch, roll back, read: `python -m tests.refresh.scenario FOLDER URI CONF_JSON [TABLE]`.
 
 It has a process of its own because S3's jars, and the kind of catalog, are fixed as Spark starts.
 It leaves its settings in URI/job.toml.
@@ -6,10 +6,11 @@ It leaves its settings in URI/job.toml.
 
 import json
 import sys
+from pathlib import Path
 
 import tomli_w
 
-from socrec_spark import read_current
+from socrec_spark import OnlineModel, RecommenderModel, read_current
 from socrec_spark.app.session import start_session
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.runs import RunStore
@@ -37,6 +38,15 @@ def live_through(folder, uri, conf, table=None):
     second = store.current()
     assert (second.id, second.parent, second.facts["why_cold"]) == ("b", "a", None)
     assert newcomers_rows() == 20
+    copy = Path(folder, "fetched")
+    properties = (word for pair in json.loads(conf).items() for word in ("--spark", "=".join(pair)))
+    assert socrec("fetch", output, "--output", copy, *properties) == 0
+    with RecommenderModel.load(str(second.location)) as loaded:
+        for lists in (read_current(spark, output), loaded.recommend(20, "newcomer")):
+            rows = (
+                lists.where("user = 'newcomer'").orderBy("rank").select("item", "score", "source")
+            )
+            assert OnlineModel.open(copy).recommend("newcomer") == rows.collect()
     assert socrec("rollback", "--output", output, *to_table) == 0
     assert (store.current().id, newcomers_rows()) == ("a", 0)
 

@@ -1,13 +1,18 @@
+import uuid
+
 import numpy as np
 import pytest
 
+from socrec_spark.compat import session_folder
 from socrec_spark.errors import GateError
 from socrec_spark.job_settings.refresh import GateSettings
 from socrec_spark.recorder import Recorder
 from socrec_spark.refresh import continuity
 from socrec_spark.refresh.continuity import Continuity
 from socrec_spark.refresh.gate import Gate
-from socrec_spark.spark import training
+from socrec_spark.runtime.saved import Saved
+from socrec_spark.spark import saving, training
+from socrec_spark.storage.paths import Location
 from tests.plans import model
 
 DAYS = 100
@@ -24,10 +29,12 @@ def compare(before, now, since=(None, None), **settings):
     def night(events, day):
         own = model("popular", since=day and day * 86400, **settings)
         trained = training.train(events, {}, own, Recorder())
-        return training.save(trained), Continuity(events, trained.fitted.network, own)
+        return trained, Continuity(events, trained.fitted.network, own)
 
-    saved, last_night = night(before, since[0])
-    tonight = night(now, since[1])[1]
+    trained, last_night = night(before, since[0])
+    folder = Location(before.sparkSession, session_folder(before.sparkSession) / uuid.uuid4().hex)
+    saving.save(trained, folder)
+    saved, tonight = Saved.read(folder), night(now, since[1])[1]
     facts = {}
     Gate(GateSettings(), {}, facts).check_overlaps(tonight.overlaps(saved, last_night.latest_time))
     return facts["overlaps"]

@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from socrec_spark.models.saving import MODEL
-from socrec_spark.models.search import search
+from socrec_spark.models.auto.search import searched
 from socrec_spark.models.trial import Trial
 from socrec_spark.recorder import Recorder
 from socrec_spark.refresh.fitting import VALIDATION, Fitting
 from socrec_spark.refresh.validation import Validation
-from socrec_spark.spark import training
+from socrec_spark.runtime.saved import MODEL
+from socrec_spark.spark import saving, training
 from socrec_spark.storage.manifest import Run
 from socrec_spark.storage.paths import Location
 from tests.oracles import World, from_rows
@@ -25,14 +25,14 @@ RATINGS = tasteful_rows(users=48, items=36, tastes=3, each=7)[0]
 
 def network_of(spark, ratings):
     events = from_rows(spark, ratings, "user item value")
-    return training.assemble(events, {}, SETTINGS, Recorder())[0]
+    return training.assemble(events, {}, [SETTINGS], Recorder())[0]
 
 
 def night(network, folder, parent=None, keeps_sweeps=False):
     fitting = Fitting(network, SETTINGS, parent, keeps_sweeps)
     refit = fitting.published(cold_every=30)
     fitting.validate(refit, folder)
-    training.save(training.Trained(refit.fitted, {})).write(folder / MODEL)
+    saving.save(training.Trained(refit.fitted, {}), folder / MODEL)
     return Run(folder, 0, None, "", {}, {"lineage": asdict(refit.lineage)})
 
 
@@ -79,7 +79,7 @@ def test_a_held_out_pair_stays_so_and_is_none_that_the_search_chooses_on(
         return ndcg(trial, *arguments)
 
     monkeypatch.setattr(Trial, "ndcg", noting)
-    search(network, model("auto", rank=2))
+    searched(network, model("auto", rank=2))
     (truth,) = chosen_on
     assert pairs_of(truth) and not held_out & pairs_of(truth)
 
@@ -88,10 +88,7 @@ def test_newcomers_who_have_only_new_items_get_factors(spark, parent):
     island = [(f"x{user}", f"y{item}", 5) for user in range(6) for item in range(6)]
     refit = Fitting(network_of(spark, RATINGS + island), SETTINGS, parent, False).published(30)
     assert refit.why_cold is None
-    users, items = (
-        factors_and_biases(side)[0]
-        for side in (refit.fitted.factors.users, refit.fitted.factors.items)
-    )
+    users, items = (factors_and_biases(side)[0] for side in refit.fitted.model.factors)
     # Ids are in text order, so the island's come last.
     assert (users[-6:] @ items[-6:].T).min() > 0.5
 
@@ -105,7 +102,7 @@ def test_a_renamed_catalogue_starts_cold(spark, parent):
 @pytest.mark.parametrize(("keeps_sweeps", "sweeps"), [(False, 2), (True, 10)])
 def test_a_warm_fit_is_short_unless_its_length_was_set(network, parent, keeps_sweeps, sweeps):
     refit = Fitting(network, SETTINGS, parent, keeps_sweeps).published(30)
-    assert (len(refit.fitted.factors.objective), refit.lineage.warm_runs) == (sweeps, 1)
+    assert (len(refit.fitted.model.objective), refit.lineage.warm_runs) == (sweeps, 1)
 
 
 def test_one_pair_is_too_few_to_validate():

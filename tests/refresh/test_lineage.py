@@ -3,7 +3,7 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from socrec_spark.graph.network import Social
+from socrec_spark.graph.social import Social
 from socrec_spark.refresh.lineage import Lineage
 from tests.oracles import random_world
 from tests.plans import in_arrays, model
@@ -24,7 +24,6 @@ def test_a_lineage_outlives_its_manifest_and_a_change_of_engine_or_window():
     ("new", "reason"),
     [
         (lineage("pmf"), "the model changed"),
-        # The field's default, which for auto is not the same as leaving it unset.
         (lineage(rank=50), "rank changed"),
         # Another seed holds out other pairs, which the earlier twin has seen.
         (lineage(seed=1), "seed changed"),

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from socrec_spark.algebra.arrays.runners import Threads
 from socrec_spark.recorder import Recorder
 from socrec_spark.reproduction.bench import Bench
-from socrec_spark.spark.runners import Threads
 from tests.oracles import World
 from tests.plans import in_arrays
 

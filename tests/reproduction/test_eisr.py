@@ -7,13 +7,12 @@ from socrec_spark.evaluation.repeats import Spread
 from socrec_spark.reproduction.eisr import claims, experiments, links, trials
 from socrec_spark.reproduction.eisr.experiments import AS_PUBLISHED, COLUMNS
 from socrec_spark.reproduction.eisr.published import MEASURES, METHODS, METRICS, PUBLISHED
-from socrec_spark.reproduction.portable import rows_of
 from tests import oracles
 from tests.plans import dense, model
 
 
 def pairs_of(table):
-    return {(row["source"], row["target"]) for row in rows_of(table).to_pylist()}
+    return {(row["source"], row["target"]) for row in table.arrow().to_pylist()}
 
 
 def test_the_sample_keeps_users_with_five_friends_in_the_whole_network(world, network):
@@ -77,7 +76,7 @@ def test_the_published_gains_and_tables_bear_out_the_claims_on_errors(bench, net
             }
             for training in paper.errors
         }
-        theirs = replace(ours, scale=experiments.Scale(), errors=dict.fromkeys(COLUMNS, tables))
+        theirs = replace(ours, scale=experiments.EisrScale(), errors=dict.fromkeys(COLUMNS, tables))
         return {c.text: c.verdicts[AS_PUBLISHED].held for c in claims.judge(theirs, paper)[:10]}
 
     assert all(verdicts({}).values())

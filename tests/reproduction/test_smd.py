@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from socrec_spark.evaluation.repeats import Spread
-from socrec_spark.reproduction.portable import rows_of
 from socrec_spark.reproduction.smd import claims, experiments, trials
 from socrec_spark.reproduction.smd.published import FOLDS, PUBLISHED
 from socrec_spark.reproduction.smd.trials import BANDS, Fold
@@ -12,7 +11,7 @@ from tests import oracles
 
 
 def matrix(world, table):
-    rows = (row.values() for row in rows_of(table).to_pylist())
+    rows = (row.values() for row in table.arrow().to_pylist())
     return np.nan_to_num(world.matrix(rows, world.items))
 
 

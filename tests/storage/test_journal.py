@@ -83,7 +83,7 @@ def test_an_upgrade_starts_again(job, tmp_path, monkeypatch, change, computed):
     with pytest.raises(Stopped):
         job(stop=True)
     installed = shutil.copytree(Path(socrec_spark.__file__).parent, tmp_path / "installed")
-    with (installed / "models" / "priors.py").open("a") as source:
+    with (installed / "models" / "eisr.py").open("a") as source:
         source.write(change)
     monkeypatch.setattr("socrec_spark.storage.journal._PACKAGE", installed, raising=False)
     assert job() == computed

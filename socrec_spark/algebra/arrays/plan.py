@@ -1,127 +1,136 @@
 """The plan itself."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from pyspark.sql import DataFrame
 from scipy import sparse
 
 from socrec_spark.algebra.als import Problem
-from socrec_spark.algebra.arrays.lists import ArrayLists, source_spans
-from socrec_spark.algebra.arrays.programs import program_of, slices_of
+from socrec_spark.algebra.arrays.compiling import compile_scorer, compile_tier
+from socrec_spark.algebra.arrays.lists import ArrayLists, Requests, source_spans
+from socrec_spark.algebra.arrays.runners import Runner, SparkRunner, spans
 from socrec_spark.algebra.arrays.sides import ArraySides
-from socrec_spark.algebra.arrays.tables import ArrayContext, ArrayTable
+from socrec_spark.algebra.arrays.tables import ArrayContext, ArrayTable, arrays_of, arrow_rows
 from socrec_spark.algebra.arrays.vectors import ArrayVectors
 from socrec_spark.algebra.plan import Edges, Plan
 from socrec_spark.algebra.scorer import Scorer, Selection, Tier
-from socrec_spark.algebra.tables import Table
-from socrec_spark.compat import to_arrow
-from socrec_spark.kernels import scoring
-from socrec_spark.kernels.arrays import Array
+from socrec_spark.algebra.tables import Rows, Table
+from socrec_spark.kernels.arrays import Array, Csr
 from socrec_spark.kernels.program import csr_of
 from socrec_spark.recorder import Recorder
-from socrec_spark.runtime.ids import IdIndex
+from socrec_spark.scoring.compiled import pair_scores
+from socrec_spark.scoring.ids import IdIndex
 from socrec_spark.settings.engine import EngineSettings
-from socrec_spark.spark.runners import Runner
-from socrec_spark.spark.work_folder import Returned
+
+_SPANS_PER_SLOT = 8
 
 
 class ArrayPlan(Plan):
     name = "broadcast"
+    walks_quickly = True
 
     def __init__(
         self,
-        inputs: Mapping[str, Edges[pa.Table]],
-        runner: Runner,
+        context: ArrayContext,
+        inputs: dict[str, Table],
         settings: EngineSettings,
         recorder: Recorder,
     ) -> None:
+        super().__init__(inputs, settings, recorder)
+        self.context = context
+
+    @classmethod
+    def of(
+        cls,
+        inputs: Mapping[str, Edges],
+        runner: Runner,
+        settings: EngineSettings,
+        recorder: Recorder,
+    ) -> "ArrayPlan":
+        """Repeats are collected too, since the driver merges them faster than a shuffle."""
+        rows = {name: arrow_rows(edges.rows, runner) for name, edges in inputs.items()}
         ends: dict[str, list[tuple[str, str]]] = {}
         for name, edges in inputs.items():
             ends.setdefault(edges.source, []).append((name, "source"))
             ends.setdefault(edges.target, []).append((name, "target"))
-        columns = ([inputs[name].rows[end] for name, end in own] for own in ends.values())
+        columns = ([rows[name][end] for name, end in own] for own in ends.values())
         with ThreadPoolExecutor() as pool:
             indexes, numbered = zip(*pool.map(IdIndex.of, columns), strict=True)
-            self._context = ArrayContext(dict(zip(ends, indexes, strict=True)), runner)
+            context = ArrayContext(dict(zip(ends, indexes, strict=True)), runner)
             indices = dict(zip(chain(*ends.values()), chain(*numbered), strict=True))
 
             def table_of(name: str) -> Table:
                 pairs = indices[name, "source"], indices[name, "target"]
-                return ArrayTable.of_input(self._context, inputs[name], *pairs)
+                return ArrayTable.of_input(context, inputs[name], rows[name], *pairs)
 
             tables = dict(zip(inputs, pool.map(table_of, inputs), strict=True))
-        super().__init__(tables, settings, recorder)
-
-    @property
-    def slices(self) -> int:
-        return self._context.slices
+        return cls(context, tables, settings, recorder)
 
     def size_of(self, space: str) -> int:
-        return len(self._context.indexes.get(space, ()))
+        return len(self.context.indexes.get(space, ()))
 
-    def take_in_slices(self, count: int) -> None:
-        self._context = replace(self._context, slices=count)
+    def table(self, rows: Rows, source: str, target: str) -> ArrayTable:
+        return ArrayTable.of(self.context, source, target, rows)
 
-    def table(self, frame: DataFrame, source: str, target: str) -> ArrayTable:
-        return ArrayTable.of(self._context, source, target, to_arrow(frame))
-
-    def vectors(self, frame: DataFrame, space: str, rank: int) -> ArrayVectors:
-        return ArrayVectors.of(self._context, space, to_arrow(frame), rank)
+    def vectors(self, rows: Rows, space: str, rank: int) -> ArrayVectors:
+        return ArrayVectors.of(self.context, space, rows, rank)
 
     def everyone(self, space: str) -> ArrayTable:
-        identity = sparse.eye_array(len(self._context.indexes[space]), format="csr")
-        return ArrayTable(self._context, space, space, identity)
+        identity = sparse.eye_array(self.size_of(space), format="csr")
+        return ArrayTable(self.context, space, space, identity)
 
     def column(self, table: ArrayTable) -> ArrayVectors:
         sums = table.row_sums.astype(np.float32)
-        return ArrayVectors(self._context, table.source, sums[:, None], np.zeros_like(sums))
+        return ArrayVectors(self.context, table.source, sums[:, None], np.zeros_like(sums))
 
     def sides(self, problem: Problem) -> ArraySides:
-        return ArraySides(self._context, problem)
+        return ArraySides(self.context, problem)
 
-    def close(self, returned: Returned | None = None) -> None:
-        self._context.runner.close(returned)
+    def best(self, scorer: Scorer, selection: Selection) -> ArrayLists:
+        self.check_steps(scorer, selection.sources)
+        sources = np.flatnonzero(arrays_of(selection.sources).degrees).astype(np.int32)
+        hidden = Csr.empty(len(sources))
+        if selection.hidden is not None:
+            hidden = arrays_of(selection.hidden).pattern.take(sources)
+        requests = Requests(self.context.indexes[scorer.source].ids.take(sources), sources, hidden)
+        tier = compile_tier(self.context, Tier("model", scorer, above=selection.above))
+        ends = scorer.source, scorer.target
+        return ArrayLists(self.context, ends, [tier], requests, selection.top, self.settings)
 
-    def _lists(
-        self, first: Tier, later: Iterable[Tier], selection: Selection, length: int
-    ) -> ArrayLists:
-        return ArrayLists(self._context, [first, *later], selection, length)
+    def close(self, returned: Any = None) -> None:
+        if isinstance(self.context.runner, SparkRunner):
+            self.context.runner.close(returned)
 
     def _positions(self, scorer: Scorer, pairs: ArrayTable, hidden: ArrayTable) -> ArrayTable:
-        return self._for_pairs(scoring.positions, scorer, pairs, hidden)
-
-    def _scores(self, scorer: Scorer, pairs: ArrayTable) -> ArrayTable:
-        return self._for_pairs(scoring.pair_scores, scorer, pairs)
-
-    def _for_pairs(
-        self, measure: Callable[..., Array], scorer: Scorer, pairs: ArrayTable, *more: ArrayTable
-    ) -> ArrayTable:
         # A batch costs as much as its source with the most pairs, so like goes with like.
         sources = np.argsort(pairs.degrees, kind="stable").astype(np.int32)
         sources = sources[pairs.degrees[sources] > 0]
-        entries = pairs.weighted(np.arange(pairs.matrix.nnz)).matrix[sources]
-        rows = [csr_of(matrix) for matrix in (entries, *(t.matrix[sources] for t in more))]
+        entries = csr_of(pairs.weighted(np.arange(pairs.matrix.nnz)).matrix[sources])
 
         def task(value: Any, start: int, stop: int) -> Array:
-            program, whole, asked, tables = value
-            return measure(
-                program, whole, asked[start:stop], *(t.rows(start, stop) for t in tables)
-            )
+            compiled, asked, *tables = value
+            rows = (table.rows(start, stop) for table in tables)
+            found: Array = compiled.scanner().positions(compiled.program, asked[start:stop], *rows)
+            return found
 
-        runner = self._context.runner
-        value = (
-            program_of(self._context, scorer),
-            *slices_of(self._context, scorer, 1),
-            sources,
-            rows,
-        )
+        runner = self.context.runner
+        value = compile_scorer(self.context, scorer), sources, entries, hidden.pattern.take(sources)
         parts = runner.once(task, value, source_spans(len(sources), 4 * runner.slots))
         found = np.empty(pairs.matrix.nnz)
-        found[entries.data.astype(np.int64)] = np.concatenate([np.zeros(0), *parts])
+        found[entries.weights.astype(np.int64)] = np.concatenate([np.zeros(0), *parts])
         return pairs.weighted(found)
+
+    def _scores(self, scorer: Scorer, pairs: ArrayTable) -> ArrayTable:
+        def task(value: Any, start: int, stop: int) -> Array:
+            compiled, sources, targets = value
+            return pair_scores(compiled, sources[start:stop], targets[start:stop])
+
+        runner, count = self.context.runner, pairs.matrix.nnz
+        value = compile_scorer(self.context, scorer), pairs.owners(), pairs.pattern.targets
+        parts = runner.once(
+            task, value, spans(count, 1 + count // (runner.slots * _SPANS_PER_SLOT))
+        )
+        return pairs.weighted(np.concatenate([np.zeros(0), *parts]).astype(np.float32))

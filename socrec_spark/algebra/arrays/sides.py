@@ -4,17 +4,16 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from socrec_spark.algebra import vector_rows
 from socrec_spark.algebra.als import Problem, Sides
-from socrec_spark.algebra.arrays.tables import ArrayContext, ArrayTable
+from socrec_spark.algebra.arrays import vector_rows
+from socrec_spark.algebra.arrays.runners import Handle, Threads
+from socrec_spark.algebra.arrays.tables import ArrayContext, arrays_of
 from socrec_spark.algebra.arrays.vectors import ArrayVectors
 from socrec_spark.algebra.tables import ITEM, USER
 from socrec_spark.kernels import solving
 from socrec_spark.kernels.arrays import Array, Csr, even_spans
 from socrec_spark.kernels.rows import Rows
 from socrec_spark.kernels.solving import Totals
-from socrec_spark.spark.runners import Threads
-from socrec_spark.spark.sharing import Handle
 
 _SPANS_PER_SLOT = 8
 # Less work than this, in edges, is not worth a span of its own.
@@ -31,11 +30,11 @@ class ArraySides(Sides[_State]):
         self._context, self._problem, self._runner = context, problem, context.runner
         self._live: list[Handle[Any]] = []
         self._edges, self._spans = {}, {}
-        observed = cast(ArrayTable, problem.observed)
+        observed = arrays_of(problem.observed)
         for side, table in ((USER, observed), (ITEM, observed.transposed)):
             friends = Csr.empty(len(table.degrees))
             if side == USER and problem.friends is not None:
-                friends = cast(ArrayTable, problem.friends).csr
+                friends = arrays_of(problem.friends).csr
             self._edges[side] = self._share((table.csr, friends))
             costs = table.degrees + 2
             count = min(self._runner.slots * _SPANS_PER_SLOT, 1 + costs.sum() // _LEAST_SPAN)

@@ -3,26 +3,30 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
 from scipy import sparse
 
+from socrec_spark.algebra.arrays.runners import Batches, Runner, SparkRunner, spans
 from socrec_spark.algebra.plan import Edges
-from socrec_spark.algebra.tables import Edge, Formula, Summary, Table
+from socrec_spark.algebra.tables import Arithmetic, Edge, Formula, Rows, Summary, Table, Vectors
 from socrec_spark.kernels.arrays import Array, Csr, matrix_of
 from socrec_spark.kernels.dense import overlap_sums
 from socrec_spark.kernels.program import csr_of
-from socrec_spark.runtime.ids import IdIndex, text_at
-from socrec_spark.spark.runners import Runner, spans
+from socrec_spark.scoring.ids import IdIndex
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+# An edge is held in a handful of weightings, each way round, at 12 bytes a time.
+BYTES_PER_EDGE = 72
 _EDGES = pa.schema([("source", pa.string()), ("target", pa.string()), ("weight", pa.float64())])
 _EDGES_PER_BATCH = 1 << 19
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ArrayContext:
     """What the tables of one plan have in common."""
 
@@ -31,10 +35,39 @@ class ArrayContext:
     # Lists are made from this many slices of the targets, one in memory at a time.
     slices: int = 1
 
+    @property
+    def spark(self) -> SparkRunner:
+        assert isinstance(self.runner, SparkRunner)
+        return self.runner
 
-class _ArrayEdge(Edge):
+
+def arrow_rows(rows: Rows, runner: Runner) -> pa.Table:
+    if isinstance(rows, pa.Table):
+        return rows
+    if isinstance(rows, ArrayTable):
+        return rows.arrow()
+    assert isinstance(runner, SparkRunner)
+    return runner.collect(rows.frame() if isinstance(rows, Table | Vectors) else rows)
+
+
+class ArrayArithmetic(Arithmetic):
     math = np
 
+    def choose(self, condition: Any, then: Any, otherwise: Any) -> Any:
+        return np.where(condition, then, otherwise)
+
+    def series(self, term: Callable[[Any], Any], count: Any) -> Any:
+        last = np.asarray(count, np.int64)
+        return np.cumsum(term(np.arange(1, last.max(initial=1) + 1)))[last - 1]
+
+    def clip(self, value: Any, low: float, high: float) -> Any:
+        return np.minimum(np.maximum(value, low), high)
+
+
+NUMPY = ArrayArithmetic()
+
+
+class _ArrayEdge(ArrayArithmetic, Edge):
     def __init__(self, table: "ArrayTable") -> None:
         self._table = table
         self.weight = table.matrix.data
@@ -48,11 +81,8 @@ class _ArrayEdge(Edge):
     def weight_in(self, table: "ArrayTable") -> Array:
         if not len(self.weight):
             return np.zeros(0)
-        found: Array = table.matrix[self._table.rows(), self._table.matrix.indices]
+        found: Array = table.matrix[self._table.owners(), self._table.matrix.indices]
         return found
-
-    def choose(self, condition: Any, then: Any, otherwise: Any) -> Any:
-        return np.where(condition, then, otherwise)
 
     def hashes(self) -> tuple[Array, Array]:
         table, indexes = self._table, self._table.context.indexes
@@ -67,24 +97,29 @@ class ArrayTable(Table):
         self.context, self.source, self.target, self.matrix = context, source, target, matrix
 
     @classmethod
-    def of(cls, context: ArrayContext, source: str, target: str, edges: pa.Table) -> "ArrayTable":
+    def of(cls, context: ArrayContext, source: str, target: str, edges: Rows) -> "ArrayTable":
         sources, targets = context.indexes[source], context.indexes[target]
-        rows, columns = sources.indices(edges["source"]), targets.indices(edges["target"])
+        if isinstance(edges, ArrayTable):
+            theirs, weights = edges.context.indexes, edges.matrix.data
+            rows = sources.find(theirs[edges.source].texts).repeat(edges.degrees)
+            columns = targets.find(theirs[edges.target].texts)[edges.matrix.indices]
+        else:
+            edges = arrow_rows(edges, context.runner)
+            rows, columns = sources.indices(edges["source"]), targets.indices(edges["target"])
+            weights = edges["weight"].to_numpy()
         shape = len(sources), len(targets)
-        return cls(
-            context, source, target, matrix_of(rows, columns, edges["weight"].to_numpy(), shape)
-        )
+        return cls(context, source, target, matrix_of(rows, columns, weights, shape))
 
     @classmethod
     def of_input(
-        cls, context: ArrayContext, edges: Edges[pa.Table], rows: Array, columns: Array
+        cls, context: ArrayContext, edges: Edges, given: pa.Table, rows: Array, columns: Array
     ) -> "ArrayTable":
-        """`rows` and `columns` are the indices of its ids."""
+        """`rows` and `columns` are the indices of the ids in `given`."""
         shape = len(context.indexes[edges.source]), len(context.indexes[edges.target])
-        weights = edges.rows["weight"].to_numpy()
+        weights = given["weight"].to_numpy()
         matrix = matrix_of(rows, columns, weights, shape, edges.repeats)
-        if matrix.nnz < len(rows) and "time" in edges.rows.column_names:
-            times = edges.rows["time"].cast(pa.float64()).fill_null(-np.inf).to_numpy()
+        if matrix.nnz < len(rows) and "time" in given.column_names:
+            times = given["time"].cast(pa.float64()).fill_null(-np.inf).to_numpy()
             latest = times == matrix_of(rows, columns, times, shape)[rows, columns]
             matrix = matrix_of(rows[latest], columns[latest], weights[latest], shape, edges.repeats)
         return cls(context, edges.source, edges.target, matrix)
@@ -92,6 +127,10 @@ class ArrayTable(Table):
     @property
     def csr(self) -> Csr:
         return csr_of(self.matrix)
+
+    @property
+    def pattern(self) -> Csr:
+        return Csr.of(self.matrix.indptr, self.matrix.indices, np.zeros(0))
 
     @cached_property
     def degrees(self) -> Array:
@@ -103,7 +142,7 @@ class ArrayTable(Table):
         sums: Array = self.matrix @ np.ones(self.matrix.shape[1])
         return sums
 
-    def rows(self) -> Array:
+    def owners(self) -> Array:
         return np.repeat(np.arange(len(self.degrees), dtype=np.int32), self.degrees)
 
     def weighted(self, weights: Any) -> "ArrayTable":
@@ -135,11 +174,17 @@ class ArrayTable(Table):
         overlap_sums(self.csr, rows.csr, sums)
         return self.map(lambda edge: weight(edge, *sums))
 
-    def frame(self) -> DataFrame:
+    def frame(self) -> "DataFrame":
+        return self.context.spark.frame(*self.batches())
+
+    def arrow(self) -> pa.Table:
+        task, value, over, schema = self.batches()
+        return pa.Table.from_batches([task(value, *span) for span in over], schema)
+
+    def batches(self) -> Batches:
         ids = [self.context.indexes[space].ids for space in (self.source, self.target)]
-        value = (*ids, self.rows(), self.matrix.indices, np.ascontiguousarray(self.matrix.data))
-        over = spans(self.matrix.nnz, _EDGES_PER_BATCH)
-        return self.context.runner.frame(_edge_rows, value, over, _EDGES)
+        value = (*ids, self.owners(), self.matrix.indices, np.ascontiguousarray(self.matrix.data))
+        return Batches(_edge_rows, value, spans(self.matrix.nnz, _EDGES_PER_BATCH), _EDGES)
 
     def _from(self, data: Array, indices: Array, indptr: Array) -> "ArrayTable":
         parts = data, indices, indptr.astype(indices.dtype, copy=False)
@@ -163,7 +208,13 @@ class ArrayTable(Table):
         )
 
 
+def arrays_of(table: Table) -> ArrayTable:
+    """For code that runs under this plan alone."""
+    return cast(ArrayTable, table)
+
+
 def _edge_rows(value: tuple[Any, ...], start: int, stop: int) -> pa.RecordBatch:
     source_ids, target_ids, rows, columns, weights = value
-    ids = text_at(source_ids, rows[start:stop]), text_at(target_ids, columns[start:stop])
-    return pa.record_batch([*ids, pa.array(weights[start:stop])], schema=_EDGES)
+    ids = source_ids.take(rows[start:stop]), target_ids.take(columns[start:stop])
+    texts = [column.cast(pa.string()) for column in ids]
+    return pa.record_batch([*texts, pa.array(weights[start:stop])], schema=_EDGES)

@@ -1,45 +1,74 @@
 """Vectors as NumPy matrices, by index."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
-from socrec_spark.algebra.arrays.tables import ArrayContext, ArrayTable
-from socrec_spark.algebra.tables import Vectors
-from socrec_spark.algebra.vector_rows import VECTOR_ROWS, from_rows, to_rows
+from socrec_spark.algebra.arrays.runners import Batches, spans
+from socrec_spark.algebra.arrays.tables import ArrayContext, ArrayTable, arrow_rows
+from socrec_spark.algebra.arrays.vector_rows import VECTOR_ROWS, from_rows, to_rows
+from socrec_spark.algebra.tables import Rows, Vectors
 from socrec_spark.kernels.arrays import Array
-from socrec_spark.spark.runners import spans
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 _FLOATS_PER_BATCH = 1 << 22
 
 
 class ArrayVectors(Vectors):
-    def __init__(self, context: ArrayContext, space: str, factors: Array, biases: Array) -> None:
-        self.context, self.space, self.factors, self.biases = context, space, factors, biases
-        self.rank = factors.shape[1]
+    """With `order`, the factors of index n are row `order[n]` of those given."""
+
+    def __init__(
+        self,
+        context: ArrayContext,
+        space: str,
+        factors: Array,
+        biases: Array,
+        order: Array | None = None,
+    ) -> None:
+        self.context, self.space, self.biases = context, space, biases
+        self._rows, self._order, self.rank = factors, order, factors.shape[1]
         self._frame: DataFrame | None = None
 
     @classmethod
-    def of(cls, context: ArrayContext, space: str, rows: pa.Table, rank: int) -> "ArrayVectors":
-        size, indices = len(context.indexes[space]), context.indexes[space].indices(rows["id"])
+    def of(cls, context: ArrayContext, space: str, rows: Rows, rank: int) -> "ArrayVectors":
+        index = context.indexes[space]
+        if isinstance(rows, ArrayVectors):
+            indices = index.find(rows.context.indexes[space].texts)
+            given = rows.factors, rows.biases
+        else:
+            rows = arrow_rows(rows, context.runner)
+            indices = index.indices(rows["id"])
+            given = from_rows(rows, rank), rows["bias"].to_numpy()
         # The spare last row takes the unknown ids.
-        factors, biases = np.zeros((size + 1, rank), np.float32), np.zeros(size + 1, np.float32)
-        factors[indices], biases[indices] = from_rows(rows, rank), rows["bias"].to_numpy()
+        factors = np.zeros((len(index) + 1, rank), np.float32)
+        biases = np.zeros(len(index) + 1, np.float32)
+        factors[indices], biases[indices] = given
         return cls(context, space, factors[:-1], biases[:-1])
 
-    def frame(self) -> DataFrame:
+    @property
+    def factors(self) -> Array:
+        return self._rows if self._order is None else self._rows[self._order]
+
+    def frame(self) -> "DataFrame":
         if self._frame is None:
-            ids = self.context.indexes[self.space].ids
-            value = ids, np.ascontiguousarray(self.factors), np.ascontiguousarray(self.biases)
-            over = spans(len(ids), _FLOATS_PER_BATCH // (self.rank + 1))
-            self._frame = self.context.runner.frame(_vector_rows, value, over, VECTOR_ROWS)
+            self._frame = self.context.spark.frame(*self.batches())
         return self._frame
 
+    def batches(self) -> Batches:
+        ids = self.context.indexes[self.space].ids
+        over = spans(len(ids), _FLOATS_PER_BATCH // (self.rank + 1))
+        return Batches(_vector_rows, (ids, self.factors, self.biases), over, VECTOR_ROWS)
+
     def directions(self) -> "ArrayVectors":
-        lengths = np.linalg.norm(self.factors.astype(np.float64), axis=1, keepdims=True)
-        factors = (self.factors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+        given = self.factors
+        factors = np.empty(given.shape, np.float32)
+        # In spans, since all of them in float64 would be the job's peak of memory.
+        for start, stop in spans(len(given), _FLOATS_PER_BATCH // (self.rank + 1)):
+            lengths = np.linalg.norm(given[start:stop].astype(np.float64), axis=1, keepdims=True)
+            factors[start:stop] = given[start:stop] / np.where(lengths > 0, lengths, 1)
         return ArrayVectors(self.context, self.space, factors, np.zeros_like(self.biases))
 
     def replacing(self, rows: ArrayTable, others: "ArrayVectors") -> "ArrayVectors":

@@ -7,10 +7,10 @@ from pydantic import TypeAdapter
 
 from socrec_spark.app.job import Job, running
 from socrec_spark.app.studying import Steps, Study
-from socrec_spark.data.splits import Split
 from socrec_spark.errors import InputError
 from socrec_spark.evaluation.comparison import sections_of
 from socrec_spark.evaluation.hidden_links import HiddenLinks
+from socrec_spark.evaluation.splits import Split
 from socrec_spark.evaluation.summary import Summary, values_of
 from socrec_spark.job_settings.studies import EvaluateJob
 from socrec_spark.models.fitted import fit
@@ -69,8 +69,6 @@ def _model_rounds(job: Job, settings: EvaluateJob) -> dict[str, Round]:
             summary = holdout.score(
                 fitted, settings.chosen_metrics, settings.top, settings.compared[0]
             )
-        # It would hold the shares of whichever model came last.
-        job.recorder.report.pop("model", None)
         return summary, {name: model.facts() for name, model in fitted.items()}
 
     splits = [study.test_split()] if settings.test else study.splits()

@@ -7,13 +7,13 @@ from socrec_spark.app.job import running
 from socrec_spark.data.cleaning import clean_interactions, common_id_type
 from socrec_spark.data.reading.ids import check_spelling
 from socrec_spark.errors import InputError
-from socrec_spark.graph.network import Social, both_ways
 from socrec_spark.graph.pfnf import implicit_friendships
+from socrec_spark.graph.social import Social, both_ways
 from socrec_spark.job_settings.studies import ProfileJob
 from socrec_spark.reports import profile
 from socrec_spark.reports.page import PAGE
 from socrec_spark.settings.links import LinkRule
-from socrec_spark.spark.analytics.graphframes import require_graphframes
+from socrec_spark.spark.analytics.jars import require_graphframes
 from socrec_spark.spark.analytics.profile import (
     describe_users,
     overlap,

@@ -3,10 +3,10 @@ from dataclasses import asdict
 
 from socrec_spark.app import modelling
 from socrec_spark.app.job import Job, session_for
+from socrec_spark.data.cleaning import as_text
 from socrec_spark.data.matching import ids_in
 from socrec_spark.errors import InputError, NotFiniteError, SettingsError
 from socrec_spark.job_settings.refresh import RefreshJob
-from socrec_spark.models.saving import MODEL, Saved
 from socrec_spark.recorder import Recorder, log
 from socrec_spark.refresh.continuity import Continuity
 from socrec_spark.refresh.fitting import Fitting
@@ -14,12 +14,16 @@ from socrec_spark.refresh.gate import Gate, input_sizes, list_sizes, refusal
 from socrec_spark.reports.page import PAGE
 from socrec_spark.reports.refresh import lines_of, refresh_page
 from socrec_spark.reports.summary import summary_of
+from socrec_spark.runtime.filters import FILTER_TABLES, FILTERS
+from socrec_spark.runtime.saved import MODEL, Saved
 from socrec_spark.secrets import public_address, redact
 from socrec_spark.spark import training
+from socrec_spark.spark.answers import ListRequest
 from socrec_spark.spark.serving import Serving
 from socrec_spark.storage.attempts import Attempt, unique_name
 from socrec_spark.storage.catalog import check_lasting_table
 from socrec_spark.storage.manifest import Run
+from socrec_spark.storage.output import write_table
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.runs import RunStore
 
@@ -80,9 +84,9 @@ def _build(job: Job, settings: RefreshJob, store: RunStore, attempt: Attempt) ->
     # A damaged run gives no factors to start from, but its figures still hold.
     current = store.current()
     gate = Gate(settings, current.facts if current else {}, attempt.facts)
-    model = settings.model_settings.changed(**job.engine)
+    model = settings.parameters.changed(**job.engine)
     events = job.read("interactions")
-    network, id_types = training.assemble(events, job.read_social(), model, job.recorder)
+    network, id_types = training.assemble(events, job.read_social(), [model], job.recorder)
     with closing(network.plan):
         gate.check_inputs(input_sizes(network))
         if settings.gate:
@@ -108,9 +112,12 @@ def _build(job: Job, settings: RefreshJob, store: RunStore, attempt: Attempt) ->
         modelling.explain(job, settings, serving, lists)
         _write_popular(job, settings, serving)
         modelling.save(job, trained)
+        _keep_filters(job)
 
 
-def _check_ids(gate: Gate, tonight: Continuity, current: Run | None, attempt: Attempt) -> None:
+def _check_ids(
+    gate: Gate, tonight: Continuity, current: Run[Location] | None, attempt: Attempt
+) -> None:
     attempt.facts["latest_time"] = tonight.latest_time
     if current is None:
         return
@@ -127,8 +134,17 @@ def _write_popular(job: Job, settings: RefreshJob, serving: Serving) -> None:
         rows and ids_in(rows, "item")
         for rows in map(job.read_if_given, ("allow_items", "deny_items"))
     )
-    lists = serving.lists(settings.top, stranger, allowed=allowed, denied=denied)
+    lists = serving.lists(ListRequest(settings.top, stranger, allowed=allowed, denied=denied))
     job.write("popular", lists.select("item", "score", "rank"))
+
+
+def _keep_filters(job: Job) -> None:
+    """So that online lists from this run hold nothing that its batch lists could not."""
+    for name in FILTER_TABLES:
+        if rows := job.read_if_given(name):
+            ids = rows.select([as_text(rows, column).alias(column) for column in rows.columns])
+            with job.recorder.phase("write"):
+                write_table(ids, job.folder / FILTERS / name)
 
 
 def _report(job: Job, store: RunStore, attempt: Attempt) -> None:

@@ -1,5 +1,6 @@
 from dataclasses import asdict
 
+from socrec_spark.algebra.arrays.tables import arrays_of
 from socrec_spark.app.job import Job, running
 from socrec_spark.job_settings.reproduce import DATA_SETS, ReproduceJob
 from socrec_spark.recorder import log
@@ -8,7 +9,6 @@ from socrec_spark.reproduction.bench import Bench
 from socrec_spark.reproduction.eisr import report as eisr
 from socrec_spark.reproduction.findings import Findings, claims_table, tally
 from socrec_spark.reproduction.loading import load, require_files
-from socrec_spark.reproduction.portable import arrays_of
 from socrec_spark.reproduction.smd import report as smd
 from socrec_spark.storage.journal import Journal
 

@@ -6,18 +6,19 @@ from pyspark.sql import functions as F
 
 from socrec_spark import schema
 from socrec_spark.app.console import printable
-from socrec_spark.app.job import REPORT, SHORTENED, session_for
+from socrec_spark.app.job import SHORTENED, session_for
 from socrec_spark.data.cleaning import as_text, clean_interactions
 from socrec_spark.data.reading import read_table
 from socrec_spark.errors import InputError, SettingsError
-from socrec_spark.graph.network import LEAST_TOTAL
+from socrec_spark.graph.values import LEAST_TOTAL
 from socrec_spark.job_settings.jobs import Inputs, ShowJob
-from socrec_spark.models.saving import MODEL, Saved
 from socrec_spark.reports.tables import Heading, ReportTable
+from socrec_spark.runtime.saved import MODEL, Saved
 from socrec_spark.secrets import HIDDEN, public_address, redact_message
 from socrec_spark.settings.base import Settings
 from socrec_spark.settings.data import DataSettings
-from socrec_spark.spark.training import with_history
+from socrec_spark.spark.saving import table_in
+from socrec_spark.storage.manifest import REPORT
 from socrec_spark.storage.output import read_written
 from socrec_spark.storage.paths import Location
 from socrec_spark.storage.runs import RunStore
@@ -95,7 +96,7 @@ def _interactions(folder: Location, report: dict[str, Any], settings: ShowJob) -
     """From the model if there is one, and else from where the job read them."""
     inputs, given = report.get("inputs", {}), report["settings"]
     if (folder / MODEL).exists():
-        return Saved.read(folder).tables["interactions"]
+        return table_in(Saved.read(folder), "interactions")
     meaning, new = _settings(DataSettings, given), None
     if "interactions" in inputs:
         path = settings.interactions or _whole_address(report, "interactions", "--interactions")
@@ -110,10 +111,17 @@ def _interactions(folder: Location, report: dict[str, Any], settings: ShowJob) -
         path = settings.model_path or _whole_address(report, MODEL, "--model-path")
         saved = Saved.read(Location(folder.spark, path))
         if new is None:
-            return saved.tables["interactions"]
+            return table_in(saved, "interactions")
+        old, rows = (
+            table_in(saved, "interactions", "returned"),
+            new.edges.toDF("user", "item", "value"),
+        )
         # A report without this setting is from a version that always replaced.
-        replaced = given.get("replace_history", True)
-        rows, _ = with_history(saved.pairs, None, new, saved.description["values"], replaced)
+        if given.get("replace_history", True):
+            old = old.join(rows, "user", "anti")
+        elif new.repeats != "sum":
+            old = old.join(rows, ["user", "item"], "anti")
+        rows = old.unionByName(rows)
     else:
         assert new is not None
         rows = new.edges.toDF("user", "item", "value")

@@ -1,7 +1,7 @@
 from socrec_spark.app import modelling
 from socrec_spark.app.job import running
 from socrec_spark.job_settings.jobs import TrainJob
-from socrec_spark.models.saving import MODEL
+from socrec_spark.runtime.saved import MODEL
 
 
 def run(settings: TrainJob) -> str:

@@ -8,17 +8,18 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from socrec_spark.app.job import Job, running
 from socrec_spark.app.studying import Steps, Study
-from socrec_spark.data.splits import Split
 from socrec_spark.evaluation.holdout import TEST, Holdout
+from socrec_spark.evaluation.splits import Split
 from socrec_spark.evaluation.summary import values_of
 from socrec_spark.evaluation.tuning import Outcome, batches, ranked, try_out
 from socrec_spark.job_settings.grid import with_point
+from socrec_spark.job_settings.models import ModelOptions
 from socrec_spark.job_settings.studies import TuneJob
 from socrec_spark.models.fitted import fit
 from socrec_spark.reports import tuning
 from socrec_spark.reports.page import PAGE
 from socrec_spark.settings.engine import EngineSettings
-from socrec_spark.settings.model import ModelSettings, Parameters
+from socrec_spark.settings.model import Parameters
 
 BEST = "best.toml"
 # These belong to one run: a nightly job must not inherit this one's dates.
@@ -41,7 +42,6 @@ def run(settings: TuneJob) -> str:
             with study.holdout(study.test_split()) as holdout:
                 winner = {"best": fit(holdout.network, models[best["trial"] - 1])}
                 metrics = values_of(holdout.score(winner, top=settings.top))["best"]
-        recorder.report.pop("model", None)
         recorder.note("metrics", **{settings.model: metrics})
         recorder.note(
             "tuning",
@@ -65,7 +65,7 @@ def _search(
     steps: Steps,
     splits: list[Split],
     split: Split,
-    models: list[ModelSettings],
+    models: list[Parameters],
 ) -> list[Outcome]:
     """Every trial on one split, which is assembled only if a trial is still to do."""
     before, total = splits.index(split) * len(models), len(splits) * len(models)
@@ -79,9 +79,6 @@ def _search(
             def on_fit(done: int) -> None:
                 job.recorder.progress("trials", before + batch.start + done, total)
 
-            if settings.trials and batch.start:
-                # Drawn values do not come back, and the tables kept for each would pile up.
-                holdout().forget_derived()
             return try_out(
                 holdout(), [models[number] for number in batch], settings.goal, settings.top, on_fit
             )
@@ -119,7 +116,7 @@ def _write_trials(job: Job, trials: list[dict[str, Any]], metric: str) -> None:
 
 
 def _config(settings: TuneJob, best: dict[str, Any]) -> str:
-    chosen = with_point(settings.given_of(Parameters), best["parameters"])
+    chosen = with_point(settings.given_of(ModelOptions), best["parameters"])
     kept = {
         name: value
         for name, value in chosen.items()

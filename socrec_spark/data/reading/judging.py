@@ -6,7 +6,7 @@ from pyspark.sql import types as T
 
 from socrec_spark.data.reading import values
 from socrec_spark.data.reading.stages import RawTable
-from socrec_spark.data.reading.strays import STRAY
+from socrec_spark.graph.values import STRAY
 from socrec_spark.schema import Contract
 from socrec_spark.settings.sources import Source
 

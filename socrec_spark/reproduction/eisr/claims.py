@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from socrec_spark.reproduction.eisr.experiments import AS_PUBLISHED, COLUMNS, Results
+from socrec_spark.reproduction.eisr.experiments import AS_PUBLISHED, COLUMNS, EisrResults
 from socrec_spark.reproduction.eisr.published import (
     BASELINES,
     METRICS,
     PROPOSED,
     RANK,
     VARIANTS,
-    Published,
+    EisrPublished,
 )
 from socrec_spark.reproduction.findings import Claim, Verdict, all_lower
 
 _EVERYWHERE = "its mean MAE and RMSE are lower at every training share"
 
 
-def judge(results: Results, paper: Published) -> list[Claim]:
+def judge(results: EisrResults, paper: EisrPublished) -> list[Claim]:
     return [*_of_errors(results, paper), *_of_links(results), *_of_parameters(results, paper)]
 
 
@@ -25,7 +25,7 @@ def _in_both(text: str, rule: str, verdict: Callable[[str], Verdict]) -> Claim:
     return Claim(text, rule, {column: verdict(column) for column in COLUMNS})
 
 
-def _of_errors(results: Results, paper: Published) -> list[Claim]:
+def _of_errors(results: EisrResults, paper: EisrPublished) -> list[Claim]:
     trainings = results.scale.trainings
     others = [method for method in VARIANTS if method != PROPOSED]
 
@@ -78,7 +78,7 @@ def _of_errors(results: Results, paper: Published) -> list[Claim]:
     ]
 
 
-def _of_links(results: Results) -> list[Claim]:
+def _of_links(results: EisrResults) -> list[Claim]:
     def denser(column: str) -> Verdict:
         counts = results.pfnf.values()
         least = min(of.kept if column == AS_PUBLISHED else of.by_default for of in counts)
@@ -98,7 +98,7 @@ def _of_links(results: Results) -> list[Claim]:
     ]
 
 
-def _of_parameters(results: Results, paper: Published) -> list[Claim]:
+def _of_parameters(results: EisrResults, paper: EisrPublished) -> list[Claim]:
     cells = {(e, i): errors for e, row in results.betas.items() for i, errors in row.items()}
     chosen = cells[paper.beta, paper.beta]
     best = {metric: min(cells, key=lambda cell: cells[cell][metric]) for metric in METRICS}

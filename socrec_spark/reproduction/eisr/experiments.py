@@ -7,6 +7,9 @@ from typing import Any, TypeVar
 
 from socrec_spark.evaluation.repeats import Spread, over_repeats
 from socrec_spark.graph.network import Network
+from socrec_spark.metrics.tables import Errors
+from socrec_spark.models.factorisation import FactorParameters
+from socrec_spark.models.registry import parameters_of
 from socrec_spark.reproduction.bench import Bench, Unit
 from socrec_spark.reproduction.eisr import links
 from socrec_spark.reproduction.eisr.published import (
@@ -15,13 +18,12 @@ from socrec_spark.reproduction.eisr.published import (
     PROPOSED,
     RANK,
     VARIANTS,
-    Published,
+    EisrPublished,
     Size,
 )
 from socrec_spark.reproduction.eisr.trials import errors_of
-from socrec_spark.reproduction.measures import Errors
 from socrec_spark.settings.links import Measure
-from socrec_spark.settings.model import ModelSettings, Parameters
+from socrec_spark.settings.model import Parameters
 
 AS_PUBLISHED, DEFAULTS = COLUMNS = "paper's settings", "defaults"
 
@@ -30,12 +32,12 @@ Name = TypeVar("Name")
 
 
 @dataclass(frozen=True)
-class Scale:
+class EisrScale:
     trainings: tuple[int, ...] = (60, 80, 90)
     draws: int = 5
     # The most sweeps of a fit. The paper's weak ridge converges slowly, and gets what time allows.
     published_sweeps: int = 15
-    default_sweeps: int = Parameters().max_iter
+    default_sweeps: int = FactorParameters().max_iter
     # The step through the paper's grid; its chosen beta is always tried.
     beta_stride: int = 1
     ranks: tuple[int, ...] = (5, 10, 20, 30, RANK, 70, 100)
@@ -43,8 +45,8 @@ class Scale:
     other_sweeps: tuple[int, ...] = (2, 5, 60)
 
 
-FULL = {"lastfm": Scale(published_sweeps=60, other_sweeps=(2, 15, 240)), "douban": Scale()}
-QUICK = Scale(
+FULL = {"lastfm": EisrScale(published_sweeps=60, other_sweeps=(2, 15, 240)), "douban": EisrScale()}
+QUICK = EisrScale(
     trainings=(FIGURES_TRAINING,),
     draws=1,
     published_sweeps=3,
@@ -57,8 +59,8 @@ QUICK = Scale(
 
 
 @dataclass(frozen=True)
-class Results:
-    scale: Scale
+class EisrResults:
+    scale: EisrScale
     size: Size
     # Users with a rating or a friend.
     nodes: int
@@ -74,7 +76,9 @@ class Results:
     causes: dict[str, Errors]
 
 
-def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int) -> Results:
+def run(
+    bench: Bench, whole: Network, paper: EisrPublished, scale: EisrScale, seed: int
+) -> EisrResults:
     with bench.recorder.phase(f"{bench.dataset} pfnf"):
         network = links.with_friends(whole, paper.least_friends)
         social, liked = network.social, network.liked
@@ -84,7 +88,7 @@ def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int)
     proposed = {column: methods[column][PROPOSED] for column in COLUMNS}
 
     def on_first_draw(
-        what: str, rows: Mapping[Row, Mapping[Name, ModelSettings]], fit_too: bool = False
+        what: str, rows: Mapping[Row, Mapping[Name, Parameters]], fit_too: bool = False
     ) -> dict[Row, dict[Name, Errors]]:
         units = {row: _unit(of, FIGURES_TRAINING, seed, fit_too) for row, of in rows.items()}
         found = bench.run(what, network, units)
@@ -103,7 +107,7 @@ def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int)
         for column, model in proposed.items()
     }
     departures = _departures(methods[AS_PUBLISHED], paper, scale)
-    return Results(
+    return EisrResults(
         scale=scale,
         size=Size(
             liked.sums.summary.size,
@@ -126,21 +130,19 @@ def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int)
 
 
 def _methods(
-    paper: Published, pfnf: Mapping[Measure, links.LinkCounts], scale: Scale, seed: int
-) -> dict[str, dict[str, ModelSettings]]:
+    paper: EisrPublished, pfnf: Mapping[Measure, links.LinkCounts], scale: EisrScale, seed: int
+) -> dict[str, dict[str, Parameters]]:
     """By column and method."""
 
-    def model(name: str, **given: Any) -> ModelSettings:
-        return Parameters.parse(
-            {"seed": seed, "max_iter": scale.default_sweeps, **given}
-        ).for_model(name)
+    def model(name: str, **given: Any) -> Parameters:
+        return parameters_of(name, {"seed": seed, "max_iter": scale.default_sweeps, **given})
 
-    def published(explicit: float, implicit: float, **given: Any) -> ModelSettings:
+    def published(explicit: float, implicit: float, **given: Any) -> Parameters:
         betas = {"beta_explicit": explicit, "beta_implicit": implicit}
         sweeps = scale.published_sweeps
         return model("eisr-paper", rank=RANK, reg=paper.reg, max_iter=sweeps, **betas, **given)
 
-    diffusions = {"HeatS": model("heats"), "HP": model("hybrid")}
+    diffusions = {"HeatS": parameters_of("heats", {}), "HP": parameters_of("hybrid", {})}
     as_published = {"PMF": published(0, 0), "SR": published(paper.beta, 0)}
     defaults = {"PMF": model("pmf"), "SR": model("sr")}
     for method, measure in VARIANTS.items():
@@ -153,8 +155,8 @@ def _methods(
 def _error_tables(
     bench: Bench,
     network: Network,
-    methods: Mapping[str, Mapping[str, ModelSettings]],
-    scale: Scale,
+    methods: Mapping[str, Mapping[str, Parameters]],
+    scale: EisrScale,
     seed: int,
 ) -> dict[str, dict[int, dict[str, dict[str, Spread]]]]:
     draws = range(seed, seed + scale.draws)
@@ -178,8 +180,8 @@ def _error_tables(
 
 
 def _departures(
-    as_published: Mapping[str, ModelSettings], paper: Published, scale: Scale
-) -> dict[str, dict[str, ModelSettings]]:
+    as_published: Mapping[str, Parameters], paper: EisrPublished, scale: EisrScale
+) -> dict[str, dict[str, Parameters]]:
     """One change at a time, to find why our errors differ from the paper's."""
     model, plain = as_published[PROPOSED], as_published["PMF"]
     ridges = [paper.reg * factor for factor in scale.ridge_factors]
@@ -193,12 +195,12 @@ def _departures(
             **{f"{PROPOSED}, reg = {reg:g}": model.changed(reg=reg) for reg in ridges},
             "PMF, unchanged": plain,
             **{f"PMF, reg = {reg:g}": plain.changed(reg=reg) for reg in ridges},
-            "Biases alone, with no factors": Parameters().for_model("bias"),
+            "Biases alone, with no factors": parameters_of("bias", {}),
         },
     }
 
 
 def _unit(
-    models: Mapping[Any, ModelSettings], training: int, seed: int, fit_too: bool = False
+    models: Mapping[Any, Parameters], training: int, seed: int, fit_too: bool = False
 ) -> Unit:
     return partial(errors_of, list(models.values()), training, seed, fit_too=fit_too)

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from socrec_spark.algebra.arrays.tables import arrays_of
 from socrec_spark.algebra.tables import Table
 from socrec_spark.errors import InputError
-from socrec_spark.graph.network import Network, Social
-from socrec_spark.graph.pfnf import Links, implicit_friendships
+from socrec_spark.graph.network import Network
+from socrec_spark.graph.pfnf import implicit_friendships, link_scores
+from socrec_spark.graph.social import Social
 from socrec_spark.kernels.arrays import Array
-from socrec_spark.reproduction.portable import arrays_of, portable, rows_of
+from socrec_spark.models.friends import SocialParameters
+from socrec_spark.reproduction.portable import portable
 from socrec_spark.settings.links import LinkRule, Measure
-from socrec_spark.settings.model import Parameters
 
 DRAWN_LINKS = 20
 
@@ -53,10 +55,10 @@ def link_parameters(measure: Measure, threshold: float) -> dict[str, object]:
 
 def count_links(social: Social, measure: Measure, wanted: int) -> LinkCounts:
     """Choose P for `wanted` pairs. `social` remembers the links, for all the fits that follow."""
-    scores = arrays_of(Links(social, _rule(measure, 0.0)).table("score")).matrix.data
+    scores = arrays_of(link_scores(social, _rule(measure, 0.0))).matrix.data
     # Each pair is scored from both ends.
     threshold = threshold_for(scores, 2 * wanted)
-    rules = _rule(measure, threshold), Parameters(pfnf_measure=measure).link_rule
+    rules = _rule(measure, threshold), SocialParameters(pfnf_measure=measure).link_rule
     kept, by_default = (implicit_friendships(social, rule).summary.size // 2 for rule in rules)
     return LinkCounts(threshold, len(scores) // 2, kept, by_default)
 
@@ -73,7 +75,7 @@ def threshold_for(scores: Array, wanted: int) -> float:
 
 def typical_neighbourhood(social: Social, threshold: float) -> Neighbourhood:
     """That of the user with the median number of friends, under RAI."""
-    degrees = rows_of(social.friendships.ones.sums).sort_by("weight")
+    degrees = arrays_of(social.friendships.ones.sums).arrow().sort_by("weight")
     user = degrees["source"][len(degrees) // 2].as_py()
     friends = _neighbours(social.friendships, user)
     implicit = _neighbours(implicit_friendships(social, _rule("rai", threshold)), user)
@@ -88,11 +90,11 @@ def typical_neighbourhood(social: Social, threshold: float) -> Neighbourhood:
 
 
 def _rule(measure: Measure, threshold: float) -> LinkRule:
-    return Parameters.parse(link_parameters(measure, threshold)).link_rule
+    return SocialParameters.parse(link_parameters(measure, threshold)).link_rule
 
 
 def _neighbours(edges: Table, user: str) -> list[str]:
     """The heaviest first."""
-    rows = rows_of(edges)
+    rows = arrays_of(edges).arrow()
     own = rows.filter(rows["source"].to_numpy() == user).sort_by([("weight", "descending")])
     return list(own["target"].to_pylist())

@@ -27,7 +27,7 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Published:
+class EisrPublished:
     """One data set's part of the paper."""
 
     least_friends: int
@@ -48,7 +48,7 @@ class Published:
 
 
 PUBLISHED = {
-    "lastfm": Published(
+    "lastfm": EisrPublished(
         least_friends=5,
         reg=0.01,
         beta=0.0002,
@@ -73,7 +73,7 @@ PUBLISHED = {
         gain={"mae": 0.034, "rmse": 0.012},
         numbers=(2, 4, 4, 6),
     ),
-    "douban": Published(
+    "douban": EisrPublished(
         least_friends=0,
         reg=0.001,
         beta=0.001,

@@ -8,14 +8,14 @@ from socrec_spark.reports.tables import Heading, ReportTable, Value
 from socrec_spark.reproduction.bench import Bench
 from socrec_spark.reproduction.eisr import experiments
 from socrec_spark.reproduction.eisr.claims import judge
-from socrec_spark.reproduction.eisr.experiments import AS_PUBLISHED, COLUMNS, DEFAULTS, Results
+from socrec_spark.reproduction.eisr.experiments import AS_PUBLISHED, COLUMNS, DEFAULTS, EisrResults
 from socrec_spark.reproduction.eisr.published import (
     FIGURES_TRAINING,
     METHODS,
     METRICS,
     PUBLISHED,
     TITLE,
-    Published,
+    EisrPublished,
     Size,
 )
 from socrec_spark.reproduction.findings import Findings, with_spread
@@ -94,7 +94,7 @@ def reproduce(bench: Bench, network: Network, settings: ReproduceJob) -> Finding
     return Findings(results, judge(results, paper), errors[FIGURES_TRAINING], sections, figures)
 
 
-def _sizes(results: Results, paper: Published) -> ReportTable:
+def _sizes(results: EisrResults, paper: EisrPublished) -> ReportTable:
     def row(name: str, size: Size, implicit: int) -> list[Value]:
         sparsity = size.ratings / (size.users * size.items)
         return [name, size.users, size.items, size.ratings, sparsity, size.friendships, implicit]
@@ -112,7 +112,7 @@ def _sizes(results: Results, paper: Published) -> ReportTable:
     )
 
 
-def _links(results: Results, paper: Published, caption: str) -> ReportTable:
+def _links(results: EisrResults, paper: EisrPublished, caption: str) -> ReportTable:
     def row(name: str, column: str, links: int, threshold: float | None = None) -> list[Value]:
         users = results.nodes if column in COLUMNS else paper.size.users
         degree = 2 * links / users
@@ -132,7 +132,7 @@ def _links(results: Results, paper: Published, caption: str) -> ReportTable:
     return ReportTable(["", "", Heading("P", style=".4g"), "Users", "Links", *shape], rows, caption)
 
 
-def _errors(results: Results, paper: Published, title: str, training: int) -> ReportTable:
+def _errors(results: EisrResults, paper: EisrPublished, title: str, training: int) -> ReportTable:
     headings = [
         Heading(f"{metric.upper()}: {column}", "low")
         for metric in METRICS
@@ -150,7 +150,7 @@ def _errors(results: Results, paper: Published, title: str, training: int) -> Re
     return ReportTable(["Method", *headings], rows, f"{title}, {training}% training")
 
 
-def _causes(results: Results) -> ReportTable:
+def _causes(results: EisrResults) -> ReportTable:
     rows: list[list[Value]] = [
         [change, errors["training_rmse"], errors["rmse"], errors["mae"]]
         for change, errors in results.causes.items()
@@ -159,7 +159,7 @@ def _causes(results: Results) -> ReportTable:
     return ReportTable(["Fit", "Training RMSE", *headings], rows)
 
 
-def _neighbourhood_plots(results: Results, title: str) -> dict[str, plots.Plot]:
+def _neighbourhood_plots(results: EisrResults, title: str) -> dict[str, plots.Plot]:
     around = results.neighbourhood
     links = {
         "friends": [(around.user, friend) for friend in around.friends],
@@ -175,7 +175,7 @@ def _neighbourhood_plots(results: Results, title: str) -> dict[str, plots.Plot]:
 
 
 def _sweep_plots(
-    results: Results, title: str, betas_figure: int, ranks_figure: int
+    results: EisrResults, title: str, betas_figure: int, ranks_figure: int
 ) -> dict[str, plots.Plot]:
     drawn: dict[str, plots.Plot] = {}
     for metric in METRICS:

@@ -3,27 +3,26 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from socrec_spark.algebra.scorer import Scorer
+from socrec_spark.algebra.splitting import Splitter
 from socrec_spark.algebra.tables import Table
 from socrec_spark.graph.network import Network
-from socrec_spark.models.diffusion import diffusion_scorer
-from socrec_spark.models.factorisation import as_rating
+from socrec_spark.metrics.tables import Errors, rating_errors
 from socrec_spark.models.fitted import fit
-from socrec_spark.reproduction.measures import Errors, rating_errors
-from socrec_spark.settings.model import ModelSettings
+from socrec_spark.settings.model import Parameters
 
 Predictor = Callable[[Table], Table]
 
 
 def split(network: Network, percentage: int, seed: int) -> tuple[Network, Table]:
     """The training network, and the test ratings."""
-    share = percentage / 100
-    training = network.interactions.where(lambda edge: edge.draw(seed) < share)
-    test = network.ratings.where(lambda edge: edge.draw(seed) >= share)
-    return network.with_interactions(training), test
+    splitter = Splitter(percentage / 100, 1.0)
+    training = network.with_interactions(splitter.training(network.interactions, seed))
+    return training, splitter.test(network.ratings, seed)
 
 
 def errors_of(
-    models: Sequence[ModelSettings], percentage: int, seed: int, network: Network, fit_too: bool
+    models: Sequence[Parameters], percentage: int, seed: int, network: Network, fit_too: bool
 ) -> list[Errors]:
     """The models share the split's similarities. `fit_too` adds the RMSE on the training rows."""
     training, test = split(network, percentage, seed)
@@ -38,23 +37,21 @@ def errors_of(
     return found
 
 
-def predictor(training: Network, model: ModelSettings) -> Predictor:
-    if model.family == "diffusion":
-        return lambda pairs: _by_diffusion(training, model, pairs)
-    factors = fit(training, model).factors
-    assert factors is not None
-    return lambda pairs: training.plan.scores(factors.scorer, pairs).map(
-        lambda edge: as_rating(edge, model, factors.terms)
+def predictor(training: Network, model: Parameters) -> Predictor:
+    fitted = fit(training, model)
+    if not fitted.model.predicts_ratings:
+        return lambda pairs: _by_diffusion(training, fitted.scorer, pairs)
+    return lambda pairs: training.plan.scores(fitted.scorer, pairs).map(
+        lambda edge: fitted.model.on_scale(edge, edge.weight)
     )
 
 
-def _by_diffusion(training: Network, model: ModelSettings, pairs: Table) -> Table:
+def _by_diffusion(training: Network, scorer: Scorer, pairs: Table) -> Table:
     """The mean of the user's ratings, each weighted by the mass that its item sends to this one.
 
     Where no mass arrives it is the user's plain mean, and for a user without ratings everybody's.
     """
     plan, ratings, liked = training.plan, training.ratings, training.liked
-    scorer = diffusion_scorer(training, model)
     rated = plan.scores(replace(scorer, walk=(ratings, *scorer.walk[1:])), pairs)
     usual = pairs.map(
         lambda edge: edge.choose(

@@ -6,15 +6,15 @@ from itertools import pairwise
 from scipy.stats import kendalltau
 
 from socrec_spark.reproduction.findings import Claim, Verdict, all_lower
-from socrec_spark.reproduction.smd.experiments import SOCIAL, TRADITIONAL, Results
-from socrec_spark.reproduction.smd.published import Published
+from socrec_spark.reproduction.smd.experiments import SOCIAL, TRADITIONAL, SmdResults
+from socrec_spark.reproduction.smd.published import SmdPublished
 from socrec_spark.reproduction.smd.trials import BANDS, EVERYONE, SMALL, SMALL_BANDS
 
 # Kendall's tau from which a sequence counts as having a trend.
 _TREND = 0.5
 
 
-def judge(results: Results, paper: Published) -> list[Claim]:
+def judge(results: SmdResults, paper: SmdPublished) -> list[Claim]:
     claims = [*_of_accuracy(results), *_of_diversity(results), *_of_degree(results)]
     return [*claims, _of_lam(results, paper), *([_of_q(results)] if paper.rises_with_q else [])]
 
@@ -24,7 +24,7 @@ def _claim(text: str, rule: str, verdict: Verdict) -> Claim:
 
 
 def _beats(
-    results: Results, winners: Iterable[str], losers: Iterable[str], groups: Iterable[str]
+    results: SmdResults, winners: Iterable[str], losers: Iterable[str], groups: Iterable[str]
 ) -> Verdict:
     table = results.table
     return all_lower(
@@ -43,7 +43,7 @@ def _trend(values: dict[str, float], sign: int, style: str) -> Verdict:
     return Verdict(bool(sign * tau >= _TREND), f"tau {tau:+.2f}; {listed}")
 
 
-def _of_accuracy(results: Results) -> list[Claim]:
+def _of_accuracy(results: SmdResults) -> list[Claim]:
     best, surface = results.best_p(EVERYONE), results.surface()
     p, q = min(surface, key=surface.__getitem__)
     lower = "the mean ranking score is lower"
@@ -72,14 +72,14 @@ def _of_accuracy(results: Results) -> list[Claim]:
     ]
 
 
-def _by_far(results: Results) -> Verdict:
+def _by_far(results: SmdResults) -> Verdict:
     score = {method: groups[EVERYONE].mean for method, groups in results.table.items()}
     changes = {other: score["SMD2"] / score[other] - 1 for other in ("SMD1", "MD")}
     evidence = ", ".join(f"{change:+.2%} on {other}" for other, change in changes.items())
     return Verdict(max(changes.values()) <= -0.05, evidence)
 
 
-def _of_diversity(results: Results) -> list[Claim]:
+def _of_diversity(results: SmdResults) -> list[Claim]:
     def less_diverse(methods: Iterable[str], other: str) -> Verdict:
         theirs = results.hamming(other)
         return all_lower(
@@ -109,7 +109,7 @@ def _of_diversity(results: Results) -> list[Claim]:
     ]
 
 
-def _of_degree(results: Results) -> list[Claim]:
+def _of_degree(results: SmdResults) -> list[Claim]:
     small, everyone = results.best_p(SMALL), results.best_p(EVERYONE)
     is_smaller = small is not None and everyone is not None and small < everyone
     best = {band: p for band in BANDS if (p := results.best_p(band)) is not None}
@@ -143,7 +143,7 @@ def _of_degree(results: Results) -> list[Claim]:
     ]
 
 
-def _of_lam(results: Results, paper: Published) -> Claim:
+def _of_lam(results: SmdResults, paper: SmdPublished) -> Claim:
     best = min(results.by_lam, key=results.by_lam.__getitem__)
     return _claim(
         f"Hybrid is most accurate at lam = {paper.hybrid_lam:g}",
@@ -152,7 +152,7 @@ def _of_lam(results: Results, paper: Published) -> Claim:
     )
 
 
-def _of_q(results: Results) -> Claim:
+def _of_q(results: SmdResults) -> Claim:
     surface = results.surface()
     p, _ = min(surface, key=surface.__getitem__)
     along_q = [score for (at, _), score in surface.items() if at == p]

@@ -8,13 +8,14 @@ from typing import TypeVar
 
 from socrec_spark.evaluation.repeats import Spread, over_repeats
 from socrec_spark.graph.network import Network
-from socrec_spark.graph.pfnf import tastes
+from socrec_spark.graph.taste import tastes
+from socrec_spark.models.diffusion import DiffusionParameters
 from socrec_spark.reproduction.bench import Bench, Unit
 from socrec_spark.reproduction.portable import portable
 from socrec_spark.reproduction.smd import trials
-from socrec_spark.reproduction.smd.published import FOLDS, Published
+from socrec_spark.reproduction.smd.published import FOLDS, SmdPublished
 from socrec_spark.reproduction.smd.trials import EVERYONE, TENTHS, Fold, model
-from socrec_spark.settings.model import ModelSettings, Parameters
+from socrec_spark.settings.model import Parameters
 
 TRADITIONAL = ("MD", "HeatS", "Hybrid")
 SOCIAL = ("SMD1", "SMD2")
@@ -25,7 +26,7 @@ Point = TypeVar("Point")
 
 
 @dataclass(frozen=True)
-class Scale:
+class SmdScale:
     folds: int = FOLDS
     # About how many of a fold's test users the grids and lists take, and the table; None for all.
     grid_users: int = 1300
@@ -37,7 +38,7 @@ class Scale:
     lengths: tuple[int, ...] = (5, 10, 20, 40, 60, 80, 100)
 
 
-QUICK = Scale(
+QUICK = SmdScale(
     folds=1,
     grid_users=300,
     table_users=1000,
@@ -50,8 +51,8 @@ QUICK = Scale(
 
 
 @dataclass(frozen=True)
-class Results:
-    scale: Scale
+class SmdResults:
+    scale: SmdScale
     # Of the whole data set; the links are those between users who have an item.
     size: dict[str, int]
     folds: list[dict[str, int]]
@@ -91,7 +92,9 @@ class Results:
         return {n: found[str(n)].mean for n in self.scale.lengths if str(n) in found}
 
 
-def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int) -> Results:
+def run(
+    bench: Bench, whole: Network, paper: SmdPublished, scale: SmdScale, seed: int
+) -> SmdResults:
     network = portable(whole.interactions, whole.social.friendships, whole.values)
     folds = [Fold(number, seed, scale.grid_users) for number in range(scale.folds)]
 
@@ -102,7 +105,7 @@ def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int)
     chosen = list(bench.run("choice", network, choices).values())
     methods = [_methods(paper, choice) for choice in chosen]
 
-    def on_grid(what: str, grid: Mapping[Point, ModelSettings]) -> dict[Point, Averages]:
+    def on_grid(what: str, grid: Mapping[Point, Parameters]) -> dict[Point, Averages]:
         models = list(grid.values())
         found = on_each_fold(what, lambda fold: partial(trials.scores_by_degree, fold, models))
         return dict(zip(grid, _averaged(found), strict=True))
@@ -117,7 +120,7 @@ def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int)
         return partial(trials.list_qualities, fold, models, scale.lengths)
 
     counts = {f.number: partial(trials.fold_counts, replace(f, users=None)) for f in folds}
-    return Results(
+    return SmdResults(
         scale=scale,
         size=_size(whole),
         folds=list(bench.run("folds", network, counts).values()),
@@ -131,8 +134,8 @@ def run(bench: Bench, whole: Network, paper: Published, scale: Scale, seed: int)
 
 
 def _methods(
-    paper: Published, chosen: Mapping[str, Mapping[str, float]]
-) -> dict[str, ModelSettings]:
+    paper: SmdPublished, chosen: Mapping[str, Mapping[str, float]]
+) -> dict[str, Parameters]:
     return {
         "MD": model("md"),
         "HeatS": model("heats"),
@@ -143,7 +146,7 @@ def _methods(
 
 
 def _table(
-    bench: Bench, network: Network, folds: list[Fold], methods: list[dict[str, ModelSettings]]
+    bench: Bench, network: Network, folds: list[Fold], methods: list[dict[str, Parameters]]
 ) -> dict[str, Averages]:
     names = list(methods[0])
     units = {
@@ -163,11 +166,14 @@ def _averaged(folds: list[list[dict[str, float]]]) -> list[Averages]:
 
 
 def _size(network: Network) -> dict[str, int]:
-    liked = network.liked
+    liked, usual = network.liked, DiffusionParameters()
     return {
         "users": liked.sums.summary.size,
         "items": liked.transposed.sums.summary.size,
         "ratings": liked.summary.size,
         "friendships": network.among_active(network.social.friendships).summary.size // 2,
-        "taste_links": tastes(network, Parameters()).summary.size // 2,
+        "taste_links": tastes(
+            network, usual.taste_threshold, usual.taste_top, usual.caps
+        ).summary.size
+        // 2,
     }

@@ -9,7 +9,7 @@ FOLDS = 5
 SMALL_DEGREE = 30
 
 
-class Published(NamedTuple):
+class SmdPublished(NamedTuple):
     users: int
     items: int
     # The paper rounds some of these.
@@ -21,6 +21,6 @@ class Published(NamedTuple):
 
 
 PUBLISHED = {
-    "epinions": Published(40272, 139738, "over 664,000", "487,182", 0.67),
-    "filmtrust": Published(1050, 2071, "35,497", "over 1,800", 0.5, rises_with_q=True),
+    "epinions": SmdPublished(40272, 139738, "over 664,000", "487,182", 0.67),
+    "filmtrust": SmdPublished(1050, 2071, "35,497", "over 1,800", 0.5, rises_with_q=True),
 }

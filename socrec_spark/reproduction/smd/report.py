@@ -12,8 +12,8 @@ from socrec_spark.reproduction.bench import Bench
 from socrec_spark.reproduction.findings import Findings, with_spread
 from socrec_spark.reproduction.smd import experiments
 from socrec_spark.reproduction.smd.claims import judge
-from socrec_spark.reproduction.smd.experiments import SOCIAL, Results
-from socrec_spark.reproduction.smd.published import PUBLISHED, TITLE, Published
+from socrec_spark.reproduction.smd.experiments import SOCIAL, SmdResults
+from socrec_spark.reproduction.smd.published import PUBLISHED, TITLE, SmdPublished
 from socrec_spark.reproduction.smd.trials import BANDS, EVERYONE, SMALL, SMALL_BANDS
 
 __all__ = ["METHOD", "TITLE", "reproduce"]
@@ -37,7 +37,7 @@ _DEGREE = "user's training items"
 
 def reproduce(bench: Bench, network: Network, settings: ReproduceJob) -> Findings:
     paper, title = PUBLISHED[bench.dataset], DATA_SETS[bench.dataset].title
-    scale = experiments.QUICK if settings.quick else experiments.Scale()
+    scale = experiments.QUICK if settings.quick else experiments.SmdScale()
     results = experiments.run(bench, network, paper, scale, settings.seed)
     headline, figures = _scores(results, paper, title), _plots(results, title)
     users, pairs, left_out = (
@@ -91,7 +91,7 @@ def reproduce(bench: Bench, network: Network, settings: ReproduceJob) -> Finding
     return Findings(results, claims, headline, sections, figures | {"lam": by_lam})
 
 
-def _sizes(results: Results, paper: Published) -> ReportTable:
+def _sizes(results: SmdResults, paper: SmdPublished) -> ReportTable:
     size = results.size
     ours = [f"{size[name]:,}" for name in ("ratings", "friendships", "taste_links")]
     return ReportTable(
@@ -104,7 +104,7 @@ def _sizes(results: Results, paper: Published) -> ReportTable:
     )
 
 
-def _scores(results: Results, paper: Published, title: str) -> ReportTable:
+def _scores(results: SmdResults, paper: SmdPublished, title: str) -> ReportTable:
     parameters = {"Hybrid": f"lam {paper.hybrid_lam:g}"}
     for method in SOCIAL:
         parameters[method] = "; ".join(
@@ -124,7 +124,7 @@ def _scores(results: Results, paper: Published, title: str) -> ReportTable:
     return ReportTable(["Method", *headings, "Parameters, by fold"], rows, f"Table 1, {title}")
 
 
-def _by_degree(results: Results) -> ReportTable:
+def _by_degree(results: SmdResults) -> ReportTable:
     table = results.table
     rows: list[list[Value]] = [
         [
@@ -143,7 +143,7 @@ def _by_degree(results: Results) -> ReportTable:
     )
 
 
-def _causes(results: Results) -> ReportTable:
+def _causes(results: SmdResults) -> ReportTable:
     ndcg = f"ndcg@{TRIAL_TOP}"
     rows: list[list[Value]] = [
         [method, found["unreached"].mean, with_spread(found[ndcg])]
@@ -153,7 +153,7 @@ def _causes(results: Results) -> ReportTable:
     return ReportTable(["Method", *headings], rows)
 
 
-def _plots(results: Results, title: str) -> dict[str, Plot]:
+def _plots(results: SmdResults, title: str) -> dict[str, Plot]:
     def against_p(figure: int, whom: str, group: str) -> Plot:
         name = f"Fig {figure}, {title}: SMD1 against p, {whom}"
         return Lines(name, {"SMD1": results.curve(group)}, x_label="p (1 is MD)", y_label=_SCORE)

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from socrec_spark.algebra.scorer import Selection
+from socrec_spark.algebra.scorer import Scorer, Selection
+from socrec_spark.algebra.splitting import Splitter
 from socrec_spark.algebra.tables import Table
 from socrec_spark.errors import InputError
 from socrec_spark.graph.network import Network
-from socrec_spark.models.diffusion import diffusion_scorer
+from socrec_spark.metrics.tables import hamming, ranking_scores
+from socrec_spark.models.diffusion import DiffusionParameters
+from socrec_spark.models.registry import MODELS, parameters_of
 from socrec_spark.models.trial import TRIAL_TOP, Trial, hill_climb
-from socrec_spark.reproduction.measures import hamming, ranking_scores
 from socrec_spark.reproduction.portable import known_to, portable
 from socrec_spark.reproduction.smd.published import FOLDS, SMALL_DEGREE
-from socrec_spark.settings.model import ModelSettings, Parameters
+from socrec_spark.settings.model import Parameters
 
 TENTHS = tuple(tenth / 10 for tenth in range(11))
 
@@ -42,10 +44,9 @@ class Fold:
         return self._split(self.of(network)[0], self.seed + 1)
 
     def _split(self, network: Network, seed: int) -> tuple[Network, Table]:
-        parts = network.interactions.map(lambda edge: edge.math.floor(edge.draw(seed) * FOLDS))
-        kept = parts.where(lambda edge: edge.weight != self.number).ones
-        training = portable(kept, network.social.friendships, "event")
-        test = known_to(training, parts.where(lambda edge: edge.weight == self.number).ones)
+        splitter, pairs = Splitter.fold(self.number, FOLDS), network.seen
+        training = portable(splitter.training(pairs, seed), network.social.friendships, "event")
+        test = known_to(training, splitter.test(pairs, seed))
         if self.users is not None:
             test = test.sample(self.users, self.seed + 2 + self.number)
         if not test.summary.size:
@@ -53,12 +54,12 @@ class Fold:
         return training, test
 
 
-def model(name: str, **given: float) -> ModelSettings:
-    return Parameters.parse(given).for_model(name)
+def model(name: str, **given: float) -> Parameters:
+    return parameters_of(name, given)
 
 
 def scores_by_degree(
-    fold: Fold, models: Sequence[ModelSettings], network: Network
+    fold: Fold, models: Sequence[Parameters], network: Network
 ) -> list[dict[str, float]]:
     """Each model's ranking score in every group that has a test user."""
     training, test = fold.of(network)
@@ -73,7 +74,7 @@ def choose(fold: Fold, network: Network) -> dict[str, dict[str, float]]:
     def quality(p: float, q: float) -> float:
         return -round(_scores(training, model("smd2", p=p, q=q), held_out).summary.mean, 9)
 
-    usual = Parameters()
+    usual = DiffusionParameters()
     # With q = 1, SMD2 is SMD1.
     alone = hill_climb(lambda p: quality(p, 1.0), TENTHS, usual.p)
     q = hill_climb(lambda q: quality(alone, q), TENTHS, usual.q)
@@ -82,13 +83,13 @@ def choose(fold: Fold, network: Network) -> dict[str, dict[str, float]]:
 
 
 def list_qualities(
-    fold: Fold, models: Sequence[ModelSettings], lengths: Sequence[int], network: Network
+    fold: Fold, models: Sequence[Parameters], lengths: Sequence[int], network: Network
 ) -> list[dict[str, float]]:
     """Each model's Hamming distance by length, its NDCG, and the share of pairs that it misses."""
     training, test = fold.of(network)
     plan, found = training.plan, []
     for settings in models:
-        scorer = diffusion_scorer(training, settings)
+        scorer = _scorer(training, settings)
         ranks = plan.best(scorer, Selection(test, max(lengths), hidden=training.liked))
         table = ranks.table("rank")
         distances = {str(length): hamming(table, length) for length in lengths}
@@ -108,8 +109,12 @@ def fold_counts(fold: Fold, network: Network) -> dict[str, int]:
     return {"users": test.sums.summary.size, "pairs": scored, "left_out": held_out - scored}
 
 
-def _scores(training: Network, settings: ModelSettings, test: Table) -> Table:
-    return ranking_scores(training, diffusion_scorer(training, settings), test)
+def _scorer(training: Network, settings: Parameters) -> Scorer:
+    return MODELS[settings.model].fit(training, settings).scorer(training)
+
+
+def _scores(training: Network, settings: Parameters, test: Table) -> Table:
+    return ranking_scores(training, _scorer(training, settings), test)
 
 
 def _by_group(training: Network, scores: Table) -> dict[str, float]:

@@ -1,63 +1,22 @@
-"""Finding the GraphFrames jar, and the whole network as a GraphFrame."""
+"""The whole network as a GraphFrame."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import reduce
-from importlib.metadata import version
 from typing import Any
 
 from graphframes import GraphFrame
-from py4j.protocol import Py4JJavaError
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark import schema
-from socrec_spark.compat import jvm_of, spark_build_suffix
 from socrec_spark.data import frames
-from socrec_spark.errors import SettingsError, SocrecError
+from socrec_spark.errors import SettingsError
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.model import Parameters
+from socrec_spark.spark.analytics.jars import require_graphframes
 from socrec_spark.spark.assembly import network_of
 
 INTERACTION = "interaction"
-
-
-def coordinate(library: str = "graphframes") -> str:
-    """The value for `spark.jars.packages`. It does not start Spark."""
-    return f"io.graphframes:{library}-{spark_build_suffix()}:{version('graphframes-py')}"
-
-
-def offline_coordinates() -> tuple[str, str]:
-    """The jars for `--jars`, which resolves no dependencies."""
-    return coordinate(), coordinate("graphframes-graphx")
-
-
-def _remedy() -> str:
-    return (
-        f"This needs GraphFrames, which spark-submit gets by --packages {coordinate()}. "
-        f"Offline, pass --jars with the files of {' and '.join(offline_coordinates())}; "
-        "scripts/fetch-graphframes.sh fetches them."
-    )
-
-
-@contextmanager
-def naming_the_remedy() -> Iterator[None]:
-    """Around the start of Spark, which fails if it cannot fetch the coordinate."""
-    try:
-        yield
-    except SocrecError as error:
-        if "unresolved dependency" not in str(error):
-            raise
-        raise SocrecError(f"GraphFrames could not be fetched. {_remedy()}") from None
-
-
-def require_graphframes(spark: SparkSession) -> None:
-    loader = jvm_of(spark).Thread.currentThread().getContextClassLoader()
-    try:
-        loader.loadClass("org.graphframes.GraphFramePythonAPI")
-        loader.loadClass("org.apache.spark.graphframes.graphx.Graph")
-    except Py4JJavaError as error:
-        raise SocrecError(_remedy()) from error
 
 
 def network_graphframe(
@@ -76,7 +35,7 @@ def network_graphframe(
     parameters = Parameters.parse(settings)
     require_graphframes(interactions.sparkSession)
     events = frames.conformed(interactions, schema.INTERACTIONS, "interactions", columns)
-    network = network_of(events, frames.relationships(social), parameters, Recorder())
+    network = network_of(events, frames.relationships(social), [parameters], Recorder())
     relationships = {
         name: edges.frame().toDF("user", "friend", "weight")
         for name, edges in network.social.relationships.items()

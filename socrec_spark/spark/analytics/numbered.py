@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.compat import context_of, unpersist_rdds_from
-from socrec_spark.spark.analytics.graphframes import require_graphframes
+from socrec_spark.spark.analytics.jars import require_graphframes
 
 CALL_SITE = "callSite.short"
 

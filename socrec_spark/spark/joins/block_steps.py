@@ -15,14 +15,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socrec_spark.algebra import vector_rows
+from socrec_spark.algebra.arrays import vector_rows
 from socrec_spark.algebra.tables import ITEM, USER
 from socrec_spark.kernels import solving
 from socrec_spark.kernels.arrays import Array, Csr, aligned_zeros, matrix_of
+from socrec_spark.kernels.hashing import Texts
+from socrec_spark.kernels.loss import HalfStep
 from socrec_spark.kernels.rows import Rows
-from socrec_spark.kernels.solving import HalfStep, Totals
-from socrec_spark.runtime.ids import IdIndex
-from socrec_spark.spark.joins.messages import TOTALS, Inbox, Message, text_arrays, text_of
+from socrec_spark.kernels.solving import Totals
+from socrec_spark.scoring.ids import IdIndex, arrow_of, texts_of
+from socrec_spark.spark.joins.messages import TOTALS, Inbox, Message
 
 Messages = Iterator[Message]
 
@@ -39,7 +41,7 @@ def lay_out(
 ) -> Messages:
     """Index the block's edges, ask for the rows that they need, and make its first vectors."""
     nodes = rows.filter(pc.field("link").is_null()).sort_by("id")
-    ids = IdIndex(nodes["id"].combine_chunks())
+    ids = IdIndex.over(nodes["id"])
     edges: list[Array] = []
     for number, link in enumerate(LINKS):
         own = rows.select(["link", "id", "other", "weight"]).filter(pc.field("link") == number)
@@ -53,7 +55,7 @@ def lay_out(
             *np.unique(homes[arrivals], return_index=True, return_counts=True), strict=True
         ):
             wanted = needed.ids.take(arrivals[start : start + count])
-            yield Message(int(home), f"{_across(side, link)} wants {link}", text_arrays(wanted))
+            yield Message(int(home), f"{_across(side, link)} wants {link}", texts_of(wanted))
         edges += Csr.of(table.indptr, np.argsort(arrivals)[table.indices], table.data)
     if "factors" in nodes.column_names:
         factors = vector_rows.from_rows(nodes, step.loss.rank)
@@ -62,7 +64,7 @@ def lay_out(
         vectors = solving.zero_vectors(len(ids), step.loss)
     else:
         vectors = solving.random_vectors(ids.hashes, step.loss, seed)
-    yield Message(block, f"{side} ids", text_arrays(ids.ids))
+    yield Message(block, f"{side} ids", ids.texts)
     yield Message(block, f"{side} edges", edges)
     yield Message(block, f"{side} own", [vectors])
 
@@ -70,12 +72,12 @@ def lay_out(
 def route(side: str, step: HalfStep, block: int, messages: pa.Table) -> Messages:
     """Turn the ids that other blocks want into rows, and send them the first vectors."""
     inbox = Inbox(messages)
-    ids = text_of(*inbox.open(f"{side} ids", block))
+    ids = arrow_of(Texts(*inbox.open(f"{side} ids", block)))
     addresses, wanted = [], []
     for number, link in enumerate(LINKS):
         for origin in inbox.origins(f"{side} wants {link}"):
             addresses.append((number, origin))
-            wanted.append(text_of(*inbox.open(f"{side} wants {link}", origin)))
+            wanted.append(arrow_of(Texts(*inbox.open(f"{side} wants {link}", origin))))
     found = pc.index_in(pa.chunked_array(wanted, ids.type), ids).to_numpy()
     routes = [
         np.array(addresses),
@@ -112,7 +114,7 @@ def unpack(side: str, rank: int, block: int, messages: pa.Table) -> Iterator[pa.
     inbox = Inbox(messages)
     (vectors,) = inbox.open(f"{side} own", block)
     rows = vector_rows.to_rows(
-        text_of(*inbox.open(f"{side} ids", block)), *vector_rows.split(vectors, rank)
+        arrow_of(Texts(*inbox.open(f"{side} ids", block))), *vector_rows.split(vectors, rank)
     )
     yield from pa.Table.from_batches([rows]).to_batches(max_chunksize=10_000)
 

@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from socrec_spark.algebra.arrays.vector_rows import from_rows
 from socrec_spark.algebra.scorer import Scorer
-from socrec_spark.algebra.vector_rows import dot_product, from_rows
 from socrec_spark.compat import context_of
-from socrec_spark.kernels import scoring
 from socrec_spark.kernels.arrays import matrix_of
-from socrec_spark.kernels.program import Program, csr_of, slice_of
+from socrec_spark.kernels.program import Candidates, Program, csr_of, slice_of
+from socrec_spark.kernels.scoring import Scanner
 from socrec_spark.spark.joins.blocks import Blocks
+from socrec_spark.spark.joins.vectors import dot_product
 
 _SCORE_ROWS = pa.schema([("source", pa.string()), ("target", pa.string()), ("score", pa.float64())])
 _FLOATS_PER_BLOCK = 1 << 24
@@ -103,9 +104,10 @@ def _best_in_cell(
         source_offsets=sources["offset"].to_numpy(),
         is_dense=True,
     )
+    scanner, candidates = Scanner(program, part), Candidates.of(part)
     step = max(16, _ROWS_PER_BATCH // (top or shape[1]))
     for start in range(0, shape[0], step):
         some = np.arange(start, min(start + step, shape[0]), dtype=np.int32)
-        kept = scoring.best(program, part, some, hidden.rows(start, start + step), top, floor)
-        ids = source_ids.take(np.repeat(some, kept.sizes)), target_ids.take(kept.nodes)
-        yield pa.record_batch([*ids, pa.array(kept.scores.astype(np.float64))], schema=_SCORE_ROWS)
+        best = scanner.best(program, some, hidden.rows(start, start + step), candidates, top, floor)
+        ids = source_ids.take(np.repeat(some, best.sizes)), target_ids.take(best.nodes)
+        yield pa.record_batch([*ids, pa.array(best.scores.astype(np.float64))], schema=_SCORE_ROWS)

@@ -1,8 +1,4 @@
-"""Which of a user's items, and which friends, gave a recommendation its score.
-
-A walk's score is the sum of what went through each first step. A factor score is a sum too: the
-user's vector solves H·x = Σ items' terms + Σ friends' terms, so each term t gives yᵀH⁻¹t.
-"""
+"""The explanations of `runtime.explanation` as joins, for a model that no one machine holds."""
 
 from collections.abc import Iterator
 from functools import partial, reduce
@@ -14,15 +10,16 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from socrec_spark.algebra.als import item_gram
+from socrec_spark.algebra.arrays.vector_rows import from_rows
 from socrec_spark.algebra.scorer import Mix, Route, Scorer, backwards
 from socrec_spark.algebra.tables import ITEM, USER, Table
-from socrec_spark.algebra.vector_rows import from_rows
 from socrec_spark.compat import context_of
 from socrec_spark.graph.network import Network
 from socrec_spark.kernels.arrays import Array
 from socrec_spark.kernels.contributions import contributions
-from socrec_spark.kernels.solving import HalfStep
-from socrec_spark.models.factorisation import als_problem
+from socrec_spark.kernels.loss import HalfStep
+from socrec_spark.models.base import MODEL_TIER
+from socrec_spark.models.factorisation import FactorModel
 from socrec_spark.models.fitted import Fitted
 from socrec_spark.spark.joins.blocks import Blocks
 
@@ -49,7 +46,7 @@ def explain(fitted: Fitted, listed: DataFrame, top: int, reveal_friends: bool) -
         parts += [_by_first_step(fitted, route, pairs) for route in _branches(tier.scorer.walk)]
         if tier.scorer.factors is not None:
             parts.append(_by_factors(fitted, pairs, reveal_friends))
-        elif tier.name == "model" and fitted.is_social:
+        elif tier.name == MODEL_TIER and fitted.social_model:
             parts.append(_by_last_friend(fitted, tier.scorer.walk, pairs))
     rows = _fit_to_show(fitted.network, reduce(DataFrame.unionByName, parts), reveal_friends)
     order = Window.partitionBy("source", "target", "kind").orderBy(F.desc("contribution"), "via")
@@ -132,9 +129,9 @@ def _by_last_friend(fitted: Fitted, route: Route, pairs: Table) -> DataFrame:
 
 
 def _by_factors(fitted: Fitted, pairs: Table, reveal_friends: bool) -> DataFrame:
-    factors, plan = fitted.factors, fitted.network.plan
-    assert factors is not None
-    problem = als_problem(fitted.network, fitted.settings, factors.terms, start=factors)
+    model, factors, plan = fitted.model, fitted.model.factors, fitted.network.plan
+    assert factors is not None and isinstance(model, FactorModel)
+    problem = model.problem(fitted.network, start=factors)
     roles = {
         "user": (pairs.sums, factors.users),
         "listed": (pairs, factors.items),

@@ -123,15 +123,3 @@ def _read(stream: BinaryIO, start: int, stop: int) -> list[Array]:
     while stream.tell() < stop:
         arrays.append(np.load(stream, allow_pickle=False))
     return arrays
-
-
-def text_arrays(ids: pa.Array) -> tuple[Array, Array]:
-    """Ids as two arrays that a message can hold: their offsets, and their bytes."""
-    compact = pa.concat_arrays([ids.cast(pa.large_string())])
-    _, offsets, text = compact.buffers()
-    return np.frombuffer(offsets, np.int64, len(ids) + 1), np.frombuffer(text or b"", np.uint8)
-
-
-def text_of(offsets: Array, text: Array) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
-    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)

@@ -2,36 +2,39 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from socrec_spark.algebra import limits
 from socrec_spark.algebra.als import Problem
 from socrec_spark.algebra.plan import Edges, Plan
 from socrec_spark.algebra.scorer import Scorer, Selection, Tier
-from socrec_spark.algebra.tables import ITEM, USER, Table
+from socrec_spark.algebra.tables import ITEM, USER, Rows, Table
 from socrec_spark.data.cleaning import id_bytes
 from socrec_spark.data.repeats import merged
 from socrec_spark.recorder import Recorder
 from socrec_spark.settings.engine import EngineSettings
-from socrec_spark.spark.joins.ranking import JoinLists, Ranking
+from socrec_spark.spark.joins.ranking import JoinLists, JoinRequest, Ranking
 from socrec_spark.spark.joins.sides import JoinSides
-from socrec_spark.spark.joins.tables import JoinTable
+from socrec_spark.spark.joins.tables import JoinTable, frame_of
 from socrec_spark.spark.joins.vectors import JoinVectors
 from socrec_spark.spark.memory import InputSize
 from socrec_spark.spark.work_folder import Returned, WorkFolder
 
 # Opens the broadcast plan on some inputs, if it has room for them.
-InArrays = Callable[[Mapping[str, Edges[DataFrame]], InputSize], Plan | None]
+InArrays = Callable[[Mapping[str, Edges], InputSize], Plan | None]
 
 
 class JoinPlan(Plan):
     name = "join"
+    walks_quickly = False
 
     def __init__(
         self,
-        inputs: Mapping[str, Edges[DataFrame]],
+        inputs: Mapping[str, Edges],
         spark: SparkSession,
         settings: EngineSettings,
         recorder: Recorder,
@@ -43,30 +46,34 @@ class JoinPlan(Plan):
         self._everyone: dict[str, JoinTable] = {}
         tables: dict[str, Table] = {
             name: JoinTable(
-                self._work_folder, edges.source, edges.target, merged(edges.rows, edges.repeats)
+                self._work_folder,
+                edges.source,
+                edges.target,
+                merged(frame_of(edges.rows), edges.repeats),
             ).materialised()
             for name, edges in inputs.items()
         }
         super().__init__(tables, settings, recorder)
 
-    def table(self, frame: DataFrame, source: str, target: str) -> JoinTable:
+    def table(self, rows: Rows, source: str, target: str) -> JoinTable:
+        frame = frame_of(rows)
         for end, space in (("source", source), ("target", target)):
             frame = frame.join(self.everyone(space).frame().select(end), end, "semi")
         return JoinTable(self._work_folder, source, target, merged(frame, "max"))
 
-    def vectors(self, frame: DataFrame, space: str, rank: int) -> JoinVectors:
-        rows = (
+    def vectors(self, rows: Rows, space: str, rank: int) -> JoinVectors:
+        filled = (
             self.everyone(space)
             .frame()
             .selectExpr("source id")
-            .join(frame, "id", "left")
+            .join(frame_of(rows), "id", "left")
             .selectExpr(
                 "id",
                 f"coalesce(factors, array_repeat(0f, {rank})) factors",
                 "coalesce(bias, 0f) bias",
             )
         )
-        return JoinVectors(space, rank, self._work_folder.save(rows))
+        return JoinVectors(space, rank, self._work_folder.save(filled))
 
     def everyone(self, space: str) -> JoinTable:
         if space not in self._everyone:
@@ -119,10 +126,25 @@ class JoinPlan(Plan):
         if returned:
             self._work_folder.close(returned)
 
-    def _lists(
-        self, first: Tier, later: Iterable[Tier], selection: Selection, length: int
-    ) -> JoinLists:
-        return self._ranking.lists(first, later, selection)
+    def best(self, scorer: Scorer, selection: Selection) -> JoinLists:
+        request = JoinRequest(selection.sources, selection.top, selection.hidden)
+        return self.lists([Tier("model", scorer, above=selection.above)], request)
+
+    def lists(self, tiers: Iterable[Tier], request: JoinRequest) -> JoinLists:
+        """A tier costs nothing unless a list is still short."""
+        first, asked = next(later := iter(tiers)), request.sources
+        known = asked if isinstance(asked, Table) else self.members(asked, first.scorer.source)
+        self.check_steps(first.scorer, known)
+
+        def sampled_length() -> float:
+            sample = known.sums.sample(limits.PAIR_SAMPLE, seed=0).materialised()
+            found = self._ranking.lists(first, [], replace(request, sources=sample))
+            return found.table("score").summary.size / max(sample.summary.size, 1)
+
+        targets = self.everyone(first.scorer.target).summary.size
+        longest = min(request.top or targets, targets)
+        limits.list_length(known.sums.summary.size, longest, sampled_length, self.settings)
+        return self._ranking.lists(first, later, request)
 
     def _positions(self, scorer: Scorer, pairs: JoinTable, hidden: JoinTable) -> JoinTable:
         return self._saved(scorer, self._ranking.positions(scorer, pairs, hidden))

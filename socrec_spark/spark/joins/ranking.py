@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Literal
 
@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from socrec_spark.algebra import work
 from socrec_spark.algebra.plan import Lists, Plan
-from socrec_spark.algebra.scorer import Scorer, Selection, Tier, tables_of
+from socrec_spark.algebra.scorer import Scorer, Tier, tables_of
 from socrec_spark.algebra.tables import Table
 from socrec_spark.spark.joins.dense import DenseSides
 from socrec_spark.spark.joins.tables import JoinTable
@@ -22,6 +22,22 @@ from socrec_spark.spark.work_folder import WorkFolder
 ROWS_PER_SLOT = 40_000_000
 
 _PAIR = ["source", "target"]
+
+
+@dataclass(frozen=True)
+class JoinRequest:
+    """Whose lists to make, and what they may hold. Frames hold ids as text.
+
+    `sources` is a table's sources, or a frame of distinct `id`s, known or not. `excluded` has
+    source and target; `allowed` and `denied` have `id`.
+    """
+
+    sources: Table | DataFrame
+    top: int | None
+    hidden: Table | None = None
+    excluded: DataFrame | None = None
+    allowed: DataFrame | None = None
+    denied: DataFrame | None = None
 
 
 class JoinLists(Lists):
@@ -42,15 +58,15 @@ class Ranking:
     def __init__(self, plan: Plan, work_folder: WorkFolder) -> None:
         self._plan, self._work_folder = plan, work_folder
 
-    def lists(self, first: Tier, later: Iterable[Tier], selection: Selection) -> JoinLists:
-        asked = selection.sources
+    def lists(self, first: Tier, later: Iterable[Tier], request: JoinRequest) -> JoinLists:
+        asked = request.sources
         sources = _ids(asked) if isinstance(asked, Table) else asked.toDF("source")
         hidden = self._work_folder.spark.range(0).selectExpr("'' source", "'' target")
-        for pairs in (selection.hidden.frame() if selection.hidden else None, selection.excluded):
+        for pairs in (request.hidden.frame() if request.hidden else None, request.excluded):
             if pairs is not None:
                 hidden = hidden.union(pairs.select(*_PAIR))
-        lists, later = self._tier(first, selection, sources, hidden), iter(later)
-        while top := selection.top:
+        lists, later = self._tier(first, request, sources, hidden), iter(later)
+        while top := request.top:
             so_far = lists.groupBy("source").agg(
                 F.count("*").alias("size"), F.min("score").alias("last")
             )
@@ -59,7 +75,7 @@ class Ranking:
             if short.isEmpty() or (tier := next(later, None)) is None:
                 break
             listed = hidden.union(lists.select(*_PAIR))
-            more = self._tier(tier, selection, short.select("source"), listed)
+            more = self._tier(tier, request, short.select("source"), listed)
             rank = (F.col("rank") + F.col("size")).cast("int").alias("rank")
             more = more.join(short, "source", "inner")
             more = more.select(*_PAIR, F.least("score", "last").alias("score"), rank, "tier")
@@ -73,7 +89,7 @@ class Ranking:
         order = Window.partitionBy("source").orderBy(F.desc("score"))
 
         def batch(sources: DataFrame, size: int) -> DataFrame:
-            scores = self._scores(scorer, Selection(sources, None), sources, hidden.frame(), size)
+            scores = self._scores(scorer, JoinRequest(sources, None), sources, hidden.frame(), size)
             both = scores.join(asked.join(sources, "source", "semi"), _PAIR, "full").fillna(
                 {"score": 0.0}
             )
@@ -113,40 +129,40 @@ class Ranking:
         return self._in_batches(scorer, _ids(pairs), 1, batch)
 
     def _tier(
-        self, tier: Tier, selection: Selection, sources: DataFrame, hidden: DataFrame
+        self, tier: Tier, request: JoinRequest, sources: DataFrame, hidden: DataFrame
     ) -> DataFrame:
         if tier.only is not None:
             sources = sources.join(tier.only.frame(), "source", "semi")
         if tier.targets is not None:
-            listable = _permitted(_ids(tier.targets).toDF("target"), selection)
-            selection = replace(selection, allowed=listable, denied=None)
+            listable = _permitted(_ids(tier.targets).toDF("target"), request)
+            request = replace(request, allowed=listable, denied=None)
         order = Window.partitionBy("source").orderBy(F.desc("score"), "target")
 
         def batch(some: DataFrame, size: int) -> DataFrame:
-            scores = self._scores(tier.scorer, selection, some, hidden, size)
+            scores = self._scores(tier.scorer, request, some, hidden, size)
             scores = scores.where(
-                F.col("score") > F.lit(selection.floor(tier.scorer)).cast("float")
+                F.col("score") > F.lit(tier.scorer.floor(tier.above)).cast("float")
             )
             ranked = scores.select("*", F.row_number().over(order).alias("rank"))
-            kept = ranked if selection.top is None else ranked.where(F.col("rank") <= selection.top)
+            kept = ranked if request.top is None else ranked.where(F.col("rank") <= request.top)
             return kept.withColumn("tier", F.lit(tier.name))
 
-        return self._in_batches(tier.scorer, sources, selection.top, batch)
+        return self._in_batches(tier.scorer, sources, request.top, batch)
 
     def _scores(
-        self, scorer: Scorer, selection: Selection, sources: DataFrame, hidden: DataFrame, size: int
+        self, scorer: Scorer, request: JoinRequest, sources: DataFrame, hidden: DataFrame, size: int
     ) -> DataFrame:
         """The scores that could be kept, rounded as the kernels round them."""
         hidden = hidden.join(sources, "source", "semi")
         scores = None
         if scorer.walk:
-            scores = _permitted(walk_scores(scorer, sources), selection).join(hidden, _PAIR, "anti")
+            scores = _permitted(walk_scores(scorer, sources), request).join(hidden, _PAIR, "anti")
         if scorer.is_dense:
             everyone = self._plan.everyone(scorer.target)
-            targets = _permitted(everyone.frame().select("target"), selection)
+            targets = _permitted(everyone.frame().select("target"), request)
             sides = DenseSides(scorer, sources, targets)
             sizes = size, everyone.summary.size
-            best = sides.best(hidden, selection.top, selection.floor(scorer), sizes)
+            best = sides.best(hidden, request.top, scorer.floor(None), sizes)
             # Mass only adds, so a blend's best are among the reached and the best without mass.
             both = best if scores is None else sides.added_to(scores).union(best)
             scores = (
@@ -190,8 +206,8 @@ def _ids(table: Table) -> DataFrame:
     return table.sums.frame().select("source")
 
 
-def _permitted(rows: DataFrame, selection: Selection) -> DataFrame:
-    for ids, kind in ((selection.allowed, "semi"), (selection.denied, "anti")):
+def _permitted(rows: DataFrame, request: JoinRequest) -> DataFrame:
+    for ids, kind in ((request.allowed, "semi"), (request.denied, "anti")):
         if ids is not None:
             rows = rows.join(ids.toDF("target"), "target", kind)
     return rows

@@ -13,8 +13,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.algebra.als import Problem, Sides
+from socrec_spark.algebra.arrays.vector_rows import VECTOR_ROWS
 from socrec_spark.algebra.tables import ITEM, USER, Table
-from socrec_spark.algebra.vector_rows import VECTOR_ROWS
 from socrec_spark.compat import context_of
 from socrec_spark.kernels.arrays import Array, round_up
 from socrec_spark.kernels.solving import Totals

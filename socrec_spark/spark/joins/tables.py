@@ -7,15 +7,32 @@ from typing import Any
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from socrec_spark.algebra.tables import Edge, Formula, Summary, Table
+from socrec_spark.algebra.tables import Arithmetic, Edge, Formula, Rows, Summary, Table, Vectors
 from socrec_spark.data.repeats import merged
 from socrec_spark.spark.work_folder import WorkFolder
 
 
-class JoinEdge(Edge):
-    """Each look-up that a formula makes joins one more column to `frame`."""
+def frame_of(rows: Rows) -> DataFrame:
+    frame: DataFrame = rows.frame() if isinstance(rows, Table | Vectors) else rows
+    return frame
 
+
+class ColumnArithmetic(Arithmetic):
     math = F
+
+    def choose(self, condition: Any, then: Any, otherwise: Any) -> Column:
+        return F.when(condition, then).otherwise(otherwise)
+
+    def series(self, term: Callable[[Any], Any], count: Any) -> Column:
+        numbers = F.sequence(F.lit(1), count.cast("int"))
+        return F.aggregate(numbers, F.lit(0.0), lambda total, number: total + term(number))
+
+
+SPARK = ColumnArithmetic()
+
+
+class JoinEdge(ColumnArithmetic, Edge):
+    """Each look-up that a formula makes joins one more column to `frame`."""
 
     def __init__(self, frame: DataFrame) -> None:
         self.frame = frame
@@ -30,9 +47,6 @@ class JoinEdge(Edge):
 
     def weight_in(self, table: "JoinTable") -> Column:
         return self._look_up(table, "source", "target")
-
-    def choose(self, condition: Any, then: Any, otherwise: Any) -> Column:
-        return F.when(condition, then).otherwise(otherwise)
 
     def hashes(self) -> tuple[Column, Column]:
         return F.crc32("source"), F.crc32("target")

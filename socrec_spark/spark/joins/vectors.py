@@ -1,11 +1,22 @@
 """Vectors as DataFrames of id, factors and bias."""
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark.algebra.tables import Vectors
-from socrec_spark.algebra.vector_rows import dot_product
 from socrec_spark.spark.joins.tables import JoinTable
+
+
+def dot_product(left: str, right: str, rank: int) -> Column:
+    """Spelled out term by term, which Spark compiles; it would interpret `aggregate`."""
+
+    def terms(start: int, stop: int) -> str:
+        if stop - start == 1:
+            return f"double({left}[{start}]) * {right}[{start}]"
+        middle = (start + stop) // 2
+        return f"({terms(start, middle)} + {terms(middle, stop)})"
+
+    return F.expr(terms(0, rank)) if rank else F.lit(0.0)
 
 
 class JoinVectors(Vectors):

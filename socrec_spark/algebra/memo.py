@@ -1,0 +1,38 @@
+"""Working something out once, so that the models and trials on one network share it."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Enough for the values of one parameter in a grid. A random search would pile them up.
+_MOST_RESULTS = 12
+
+
+def memoised(derive: Function) -> Function:
+    """Keep the latest results on the first argument, by the others, so that they go when it does.
+
+    `functools.cache` would keep every network alive, and would not travel with one to a task.
+    """
+    name = _name_of(derive)
+
+    @wraps(derive)
+    def remembering(owner: object, *arguments: Any) -> Any:
+        results = vars(owner).setdefault(name, {})
+        if (found := results.get(arguments)) is None:
+            found = results[arguments] = derive(owner, *arguments)
+            for oldest in list(results)[:-_MOST_RESULTS]:
+                results.pop(oldest, None)
+        return found
+
+    return cast(Function, remembering)
+
+
+def remembered(derive: Callable[..., Any], owner: object, *arguments: Any) -> Any:
+    """What a memoised function would give at no cost, or None."""
+    return vars(owner).get(_name_of(derive), {}).get(arguments)
+
+
+def _name_of(derive: Callable[..., Any]) -> str:
+    return f"{derive.__module__}.{derive.__qualname__}"

@@ -1,0 +1,1 @@
+"""Ids, compiled scorers and the ranker, on plain arrays. Nothing here imports pyspark."""

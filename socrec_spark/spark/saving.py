@@ -1,0 +1,108 @@
+"""Saving a model on any file system that Hadoop knows, and loading it under a plan."""
+
+from collections.abc import Mapping
+from functools import partial, reduce
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from socrec_spark.algebra.arrays.tables import ArrayTable
+from socrec_spark.algebra.arrays.vectors import ArrayVectors
+from socrec_spark.algebra.tables import ITEM, USER, Table, Vectors
+from socrec_spark.errors import LimitError
+from socrec_spark.models.description import Description
+from socrec_spark.models.restoring import restored
+from socrec_spark.recorder import Recorder, log
+from socrec_spark.runtime import packing
+from socrec_spark.runtime.saved import (
+    DESCRIPTION,
+    Saved,
+    columns_of,
+    description_text,
+    tables_of,
+    write_parquet,
+)
+from socrec_spark.spark.memory import InputSize
+from socrec_spark.spark.plan_choice import open_plan, runner_for, size_of
+from socrec_spark.spark.training import Trained
+from socrec_spark.storage.output import write_table
+from socrec_spark.storage.paths import Location
+
+
+def save(trained: Trained, folder: Location, **more: Any) -> None:
+    """`more` goes into model.json."""
+    fitted, artefact = trained.fitted, trained.artefact
+    if artefact is not None:
+        try:
+            parts = artefact.parts()
+        except LimitError as error:
+            # Its predictions may need none of what is past the limit.
+            log.warning("the model is saved without its arrays, and will load slowly: %s", error)
+        else:
+            with folder.filled_locally() as local:
+                packing.pack(parts, local)
+            edges = sum(len(table.edges.targets) for table in artefact.inputs.values())
+            users, items = (len(artefact.indexes[space]) for space in (USER, ITEM))
+            more["size"] = {"edges": edges, "users": users, "items": items}
+    description = Description(Description.of(fitted, trained.id_types).entries | more)
+    save_tables(description, tables_of(fitted), folder)
+
+
+def save_tables(
+    description: Description, tables: Mapping[str, Table | Vectors], folder: Location
+) -> None:
+    for name, table in tables.items():
+        if isinstance(table, ArrayTable | ArrayVectors):
+            with folder.filled_locally() as local:
+                write_parquet(name, table, local)
+        else:
+            rows, columns = table.frame(), columns_of(name)
+            write_table(rows.select(rows.columns[: len(columns)]).toDF(*columns), folder / name)
+    (folder / DESCRIPTION).write_text(description_text(description, folder.files()))
+
+
+def table_in(saved: Saved[Location], *names: str) -> DataFrame:
+    """The rows of those of these tables that the model has."""
+    folders = (saved.folder / name for name in names if name in saved.tables)
+    return reduce(DataFrame.union, (one.spark.read.parquet(one.escaped) for one in folders))
+
+
+def mapped(saved: Saved[Location], engine: Mapping[str, Any], recorder: Recorder) -> Trained | None:
+    """The model as views of its saved arrays, if it has them and the broadcast plan has room."""
+    description = saved.description
+    parameters = description.model(engine).parameters
+    if not saved.has_arrays or parameters.plan == "join":
+        return None
+    size = InputSize(key_bytes=0, **description.entries["size"])
+    size = size.for_models([parameters], size.edges, bool(description.rules.directions))
+    found = runner_for(saved.folder.spark, size, parameters, recorder)
+    if found is None:
+        return None
+    with recorder.phase("load"):
+        artefact = saved.artefact(engine)
+        fitted = artefact.fitted_under(*found, parameters, recorder)
+    recorder.add(artefact.report)
+    recorder.note("settings", **parameters.recorded())
+    return Trained(fitted, description.id_types, artefact)
+
+
+def load(saved: Saved[Location], engine: Mapping[str, Any], recorder: Recorder) -> Trained:
+    """Without arrays, or without room for them, all is derived from the tables again."""
+    if trained := mapped(saved, engine, recorder):
+        return trained
+
+    def edges(tables: list[str], columns: list[str]) -> DataFrame:
+        three = [*map(F.col, columns), F.lit(1.0)][:3]
+        return table_in(saved, *tables).select(three).toDF("source", "target", "weight")
+
+    model, rules = saved.description.model(engine), saved.description.rules
+    with recorder.phase("load"):
+        inputs = saved.inputs(edges)
+        size = size_of(inputs)
+        size = size.for_models([model.parameters], size.edges, bool(rules.directions))
+        plan = open_plan(saved.folder.spark, inputs, size, model.parameters, recorder)
+        fitted = restored(plan, model, rules, saved.vectors(partial(table_in, saved)))
+        fitted.describe(recorder)
+    recorder.note("settings", **model.parameters.recorded())
+    return Trained(fitted, saved.description.id_types)
