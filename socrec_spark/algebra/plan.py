@@ -67,6 +67,10 @@ class Plan(ABC):
         """A table's sums as vectors of rank 1."""
 
     @abstractmethod
+    def nonzero(self, vectors: Any) -> Table:
+        """As `everyone`, for the ids that have a factor other than 0."""
+
+    @abstractmethod
     def sides(self, problem: Problem) -> Sides[Any]: ...
 
     @abstractmethod

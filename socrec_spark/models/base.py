@@ -65,6 +65,10 @@ class Model(ABC, Generic[Own]):
     def evidence(cls, rows: Observations[Part]) -> Part:
         return rows.rated if cls.predicts_ratings else rows.likes
 
+    def usable_evidence(self, network: Network) -> Table:
+        """The model's own lists are for the sources of this table."""
+        return self.evidence(network)
+
     def on_scale(self, ops: Arithmetic, raw: Any) -> Any:
         """What a raw score stands for."""
         return raw

@@ -59,7 +59,8 @@ class Description:
             "ignores_arrows": True,
         }
         kept = {name: value for name, value in settings.items() if name in own}
-        return cls(entries | {"settings": kept, "validation": validation, "rules": rules})
+        changed = {"settings": kept, "validation": validation, "rules": rules}
+        return cls(entries | changed | {"is_folded_in": False})
 
     @property
     def id_types(self) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeVar
 from pydantic import Field
 
 from socrec_spark.algebra.memo import memoised
-from socrec_spark.algebra.tables import Edge, Part
+from socrec_spark.algebra.tables import Edge, Part, Table
 from socrec_spark.graph.network import Network, Observations
 from socrec_spark.kernels.loss import HalfStep, Loss
 from socrec_spark.models.base import Preset
@@ -62,6 +62,13 @@ class ImplicitFeedbackModel(FactorModel[Own]):
     def observed(self, rows: Observations[Part]) -> Part:
         strengths = _strengths(rows, self.terms.typical, *self.parameters.dampings)
         return strengths.times(self.terms.confidence / self.terms.average)
+
+    def usable_evidence(self, network: Network) -> Table:
+        """Someone who likes only items without factors would score every item alike."""
+        if self.factors is None or not self.is_folded_in:
+            return network.likes
+        learned = network.plan.nonzero(self.factors.items).materialised()
+        return network.likes.where(lambda edge: edge.target_sum(learned) > 0).materialised()
 
     def half_step(self, side: str) -> HalfStep:
         loss = Loss(

@@ -93,6 +93,8 @@ class FactorModel(SocialModel[Own]):
 
     terms: Terms
     objective: list[float] = field(default_factory=list)
+    # It may then know items that it has no factors for.
+    is_folded_in: bool = False
 
     @classmethod
     @abstractmethod
@@ -174,7 +176,7 @@ class FactorModel(SocialModel[Own]):
             steps=problem.steps | {USER: self.user_step},
         )
         solved = self.factors.users.replacing(users, solve_users(network.plan.sides(problem)))
-        return replace(self, factors=Factors(solved, self.factors.items))
+        return replace(self, factors=Factors(solved, self.factors.items), is_folded_in=True)
 
     def query(self, user: Profile[Part]) -> Query[Part]:
         """The same step as `fold_in`'s, for one user."""
@@ -186,11 +188,16 @@ class FactorModel(SocialModel[Own]):
         return True
 
     def state(self) -> dict[str, Any]:
-        return {"terms": asdict(self.terms), "objective": self.objective}
+        return {
+            "terms": asdict(self.terms),
+            "objective": self.objective,
+            "is_folded_in": self.is_folded_in,
+        }
 
     @classmethod
     def restore(cls, parameters: Own, state: Mapping[str, Any], factors: Factors | None) -> Self:
-        return cls(parameters, Terms(**state["terms"]), state["objective"], factors=factors)
+        terms, objective = Terms(**state["terms"]), state["objective"]
+        return cls(parameters, terms, objective, state["is_folded_in"], factors=factors)
 
     def facts(self, network: Network) -> dict[str, Any]:
         facts, objective = super().facts(network), self.objective

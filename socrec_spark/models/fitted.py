@@ -42,8 +42,8 @@ class Fitted:
     def tiers(self, fill: bool = True) -> Iterator[Tier]:
         """Who fills a list, in order. A tier costs nothing until it is asked for."""
         network = self.network
-        evidence = self.model.evidence(network).ones
-        yield Tier(MODEL_TIER, self.scorer, evidence, evidence.transposed)
+        users, evidence = self.model.usable_evidence(network), self.model.evidence(network)
+        yield Tier(MODEL_TIER, self.scorer, users.ones, evidence.ones.transposed)
         if self.social_model is not None:
             yield self.social_model.friends_tier(network)
         if fill:

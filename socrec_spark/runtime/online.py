@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,15 @@ from socrec_spark.errors import InputError
 from socrec_spark.kernels.arrays import Array, Csr
 from socrec_spark.models.base import MODEL_TIER
 from socrec_spark.runtime import arguments, explanation
-from socrec_spark.runtime.arguments import Friends, History, Id, Ids, text_of, texts_of_ids
+from socrec_spark.runtime.arguments import (
+    Friends,
+    History,
+    Id,
+    Ids,
+    excluded_items,
+    text_of,
+    texts_of_ids,
+)
 from socrec_spark.runtime.filters import among
 from socrec_spark.runtime.opening import Opened, open_model, run_at
 from socrec_spark.runtime.profile import UserProfile
@@ -26,6 +34,7 @@ from socrec_spark.runtime.scanners import Scanners
 from socrec_spark.scoring.compiled import CompiledTier
 from socrec_spark.scoring.ids import encoded, none_known
 from socrec_spark.secrets import public_address
+from socrec_spark.settings.engine import EngineSettings
 
 _WHOLE_NUMBERS = re.compile(r"(tiny|small|big)?int|decimal\(\d+,0\)")
 _REMOTE = re.compile(r"\w[\w+.-]+:/")
@@ -54,21 +63,21 @@ class OnlineModel:
     `history` and `friends` add to what the model knows of the user, for that request alone.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._reloading = path, threading.Lock()
+    def __init__(self, path: Path, engine: Mapping[str, Any]) -> None:
+        self._path, self._engine, self._reloading = path, engine, threading.Lock()
         self._run = run_at(path)
-        self._opened = open_model(path, self._run)
+        self._opened = open_model(path, self._run, engine)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "OnlineModel":
-        """From a local or mounted folder."""
+    def open(cls, path: str | os.PathLike[str], **limits: float) -> "OnlineModel":
+        """From a local or mounted folder. `limits` are for building a model that has no arrays."""
         text = re.sub(r"^file:(//(?=/))?", "", os.fspath(path))
         if _REMOTE.match(text):
             raise InputError(
                 f"{public_address(text)} is not a local folder: copy its current run here with "
                 "socrec fetch STORE --output DIR"
             )
-        return cls(Path(text).absolute())
+        return cls(Path(text).absolute(), EngineSettings.parse(limits).given())
 
     @property
     def run_id(self) -> str | None:
@@ -81,7 +90,7 @@ class OnlineModel:
             run = run_at(self._path)
             if run == self._run:
                 return False
-            self._opened, self._run = open_model(self._path, run), run
+            self._opened, self._run = open_model(self._path, run, self._engine), run
             return True
 
     def recommend(
@@ -112,12 +121,18 @@ class OnlineModel:
                 raise none_known("allow_items", ITEM, len(set(ids)))
             is_allowed = among(allowed, len(artefact.indexes[ITEM]))
             tiers = (tier.permitting(is_allowed) for tier in tiers)
+        barred = {
+            "deny_items": [] if deny_items is None else texts_of_ids(deny_items),
+            "exclude": []
+            if exclude is None
+            else excluded_items(artefact, exclude, name, exact_ids),
+        }
         denied = [
             Csr.one_row(arguments.listed_items(artefact, label, ids, exact_ids), np.zeros(0))
-            for label, ids in (("deny_items", _ids(deny_items)), ("exclude", _own(exclude, name)))
+            for label, ids in barred.items()
             if ids
         ]
-        with _answering(opened, user, history, friends, replace_history) as (request, _):
+        with _answering(opened, user, history, friends, replace_history, exact_ids) as (request, _):
             shows_seen = opened.include_seen if include_seen is None else include_seen
             seen = None if shows_seen else request.user.seen.csr()
             has_earlier = history is None or not replace_history
@@ -156,11 +171,12 @@ class OnlineModel:
         history: History | None = None,
         friends: Friends | None = None,
         replace_history: bool = False,
+        exact_ids: bool = False,
     ) -> Any:
         """A rating, or for other models the raw score: one for one item, and a list for several."""
         opened = self._opened
         asked = opened.artefact.indexes[ITEM].find(encoded(texts_of_ids(items)))
-        with _answering(opened, user, history, friends, replace_history) as (request, _):
+        with _answering(opened, user, history, friends, replace_history, exact_ids) as (request, _):
             predictions = request.predictions(asked).tolist()
         return predictions[0] if arguments.is_one_id(items) else predictions
 
@@ -174,11 +190,15 @@ class OnlineModel:
         friends: Friends | None = None,
         replace_history: bool = False,
         reveal_friends: bool = False,
+        exact_ids: bool = False,
     ) -> list[Reason]:
         """The batch job's reasons for an item of the user's list. A popular item has none."""
         opened, top = self._opened, checked_top(top)
         listed = opened.artefact.indexes[ITEM].find(encoded([text_of(item)]))
-        with _answering(opened, user, history, friends, replace_history) as (request, unknown):
+        with _answering(opened, user, history, friends, replace_history, exact_ids) as (
+            request,
+            unknown,
+        ):
             tier = None if listed[0] < 0 else request.tier_of(listed)
             if tier is None:
                 return []
@@ -219,11 +239,16 @@ def _answering(
     history: History | None,
     friends: Friends | None,
     replace_history: bool,
+    exact_ids: bool,
 ) -> Iterator[tuple[Request, list[str]]]:
     """The request, and the ids of the items in `history` that the model does not know."""
     artefact = opened.artefact
-    node = -1 if user is None else int(artefact.indexes[USER].find(encoded([text_of(user)]))[0])
-    rated, unknown = (None, []) if history is None else arguments.history_row(artefact, history)
+    node = -1
+    if user is not None:
+        node = int(arguments.nodes_of(artefact, "user", USER, [text_of(user)], exact_ids)[0])
+    rated, unknown = (
+        (None, []) if history is None else arguments.history_row(artefact, history, exact_ids)
+    )
     if rated is not None and not len(rated) and not replace_history:
         rated = None
     linked = None if friends is None else arguments.friend_rows(artefact, friends, node)
@@ -232,18 +257,6 @@ def _answering(
             Request(UserProfile(artefact, scanners, node, rated, linked, replace_history)),
             unknown,
         )
-
-
-def _ids(ids: Ids | None) -> list[str]:
-    return [] if ids is None else texts_of_ids(ids)
-
-
-def _own(excluded: Iterable[Any] | None, user: str) -> list[str]:
-    """Items, or as the batch job takes them, pairs of user and item."""
-    if excluded is None or arguments.is_one_id(excluded):
-        return _ids(excluded)
-    pairs = (one if isinstance(one, tuple | list) else (user, one) for one in excluded)
-    return [text_of(item) for owner, item in pairs if text_of(owner) == user]
 
 
 def _typed(opened: Opened, space: str, nodes: Array) -> list[Any]:

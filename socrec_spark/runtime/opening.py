@@ -1,8 +1,10 @@
 """From a local folder to what `OnlineModel` answers from."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -42,9 +44,9 @@ def run_at(path: Path) -> Run[LocalFolder] | None:
     return run
 
 
-def open_model(path: Path, run: Run[LocalFolder] | None) -> Opened:
+def open_model(path: Path, run: Run[LocalFolder] | None, engine: Mapping[str, Any]) -> Opened:
     saved = Saved.read(LocalFolder(path) if run is None else run.location / MODEL)
-    artefact, id_types = saved.artefact({}), saved.description.id_types
+    artefact, id_types = saved.artefact(engine), saved.description.id_types
     if run is None:
         return Opened(artefact, id_types, Filters.of(artefact, fill=True), artefact.similar_items)
     run.verify(f"{FILTERS}/")

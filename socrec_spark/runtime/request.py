@@ -71,9 +71,11 @@ class Request:
             return user.node >= 0 and bool(tier.applies[user.node])
         if tier.name == FRIENDS_TIER:
             return len(self.query(tier.name).first[0]) > 0
-        evidence = self._artefact.model.evidence(user)
-        # An item that nobody else has says nothing to factors, and a walk finds that out itself.
-        return len(evidence.known() if self._artefact.model.has_factors else evidence) > 0
+        model = self._artefact.model
+        evidence = model.evidence(user)
+        # As in `usable_evidence`: without biases, an unknown item says nothing to factors.
+        is_implicit = model.user_step is not None and model.user_step.is_implicit
+        return len(evidence.known() if is_implicit else evidence) > 0
 
     def tier_of(self, item: Array) -> CompiledTier | None:
         """The personal tier from which this one item would come into the user's list."""

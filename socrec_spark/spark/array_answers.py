@@ -14,7 +14,7 @@ from socrec_spark.algebra.arrays.compiling import compile_tier
 from socrec_spark.algebra.arrays.lists import ArrayLists, Requests
 from socrec_spark.algebra.arrays.tables import NUMPY, arrays_of
 from socrec_spark.algebra.tables import ITEM, USER
-from socrec_spark.data.cleaning import as_text, quoted
+from socrec_spark.data.cleaning import as_text
 from socrec_spark.data.matching import IdMatches, matches_in
 from socrec_spark.kernels import hashing
 from socrec_spark.kernels.arrays import Csr
@@ -91,20 +91,14 @@ class ArrayAnswers(Answers):
         ).frame()
 
     def predictions(self, pairs: DataFrame, ends: tuple[str, str], name: str) -> DataFrame:
-        if pairs.isStreaming:
-            # Its rows cannot pass through files.
-            return predictions_by_join(self._trained.fitted, pairs, ends, name)
         kinds = dict(pairs.dtypes)
-        if {*kinds.values()} <= _PLAIN_COLUMNS and {kinds[end] for end in ends} <= _PLAIN_IDS:
+        is_plain = {*kinds.values()} <= _PLAIN_COLUMNS and {
+            kinds[end] for end in ends
+        } <= _PLAIN_IDS
+        if is_plain and not pairs.isStreaming:
             return self._carrying(pairs, ends, name)
-        user, item = (as_text(pairs, end) for end in ends)
-        keys = "_socrec_user", "_socrec_item"
-        predicted = self._carrying(pairs.select(user, item).toDF(*keys).distinct(), keys, "_socrec")
-        joined = pairs.join(
-            predicted, [user.eqNullSafe(F.col(keys[0])), item.eqNullSafe(F.col(keys[1]))]
-        )
-        own = (quoted(column) for column in pairs.columns if column != name)
-        return joined.select(*own, F.col("_socrec").alias(name))
+        # These rows cannot leave Spark and come back unchanged, so the scores are joined to them.
+        return predictions_by_join(self._trained.fitted, pairs, ends, name)
 
     def explanations(self, listed: DataFrame, top: int, reveal_friends: bool) -> DataFrame:
         by_user = listed.repartition("source").distinct().sortWithinPartitions("source", "tier")

@@ -13,6 +13,7 @@ from socrec_spark import schema
 from socrec_spark.data import frames
 from socrec_spark.job_settings.estimators import EstimatorSettings
 from socrec_spark.job_settings.models import FAMILY_FIELDS
+from socrec_spark.models.registry import parameters_of
 from socrec_spark.recorder import Recorder
 from socrec_spark.runtime.saved import Saved
 from socrec_spark.settings.base import Settings
@@ -167,9 +168,10 @@ class Recommender(Estimator[RecommenderModel], _FromSettings, group=EstimatorSet
     def setParams(self, **parameters: Any) -> Self:
         """A parameter has a default only if the chosen model has that parameter."""
         settings = EstimatorSettings.parse(self._given() | parameters)
-        common = {name: value for name, value in settings if name not in FAMILY_FIELDS}
+        usual = EstimatorSettings(model=self._usual_model)
+        common = {name: value for name, value in usual if name not in FAMILY_FIELDS}
         self._defaultParamMap.clear()
-        self._setDefault(**common | dict(settings.for_model(settings.model)))
+        self._setDefault(**dict(parameters_of(settings.model, {})) | common)
         return self._set(**parameters)
 
     def _fit(self, dataset: DataFrame) -> RecommenderModel:

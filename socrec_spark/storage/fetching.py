@@ -1,5 +1,6 @@
 """Copying a store's current run to a local folder, from which `OnlineModel` serves it."""
 
+import uuid
 from collections.abc import Iterator
 
 from socrec_spark.errors import InputError, SettingsError
@@ -20,6 +21,7 @@ class RunCopies:
         if folder.local_path is None:
             raise SettingsError(f"--output {folder} is not on this machine: name a local folder")
         self._folder, self._private = folder, folder / _PRIVATE
+        self._discarded = self._private / "discarded"
         # In one listing, since another fetch may be starting here.
         names = [child.name for child in folder.children()]
         if (folder.exists() and not folder.is_dir()) or (names and _PRIVATE not in names):
@@ -43,7 +45,8 @@ class RunCopies:
                 write_atomically(self._folder / CURRENT, run.id)
                 # A server may be opening the run that was current a moment ago.
                 for old in self._copies_but(run.id, served.id if served else None):
-                    self._discard(old)
+                    self._set_aside(old)
+            self._discarded.delete()
         return run, is_needed
 
     def _copy(self, run: Run[Location]) -> None:
@@ -61,7 +64,7 @@ class RunCopies:
                 raise InputError(f"run {run.id} changed while it was copied: fetch again")
             make_durable(unfinished)
             target.parent.mkdir()
-            self._discard(target)
+            self._set_aside(target)
             unfinished.rename(target)
         finally:
             unfinished.delete()
@@ -70,10 +73,8 @@ class RunCopies:
         folders = (self._folder / RUNS).children()
         return (folder for folder in folders if folder.name not in run_ids and Run.at(folder))
 
-    def _discard(self, copy: Location) -> None:
-        """Moved away first, so that no half of a run is ever left under `runs/`."""
-        discarded = self._private / "discarded"
-        discarded.delete()
+    def _set_aside(self, copy: Location) -> None:
+        """Moved, to be deleted later, so that no half of a run is ever left under `runs/`."""
         if copy.exists():
-            copy.rename(discarded)
-            discarded.delete()
+            self._discarded.mkdir()
+            copy.rename(self._discarded / uuid.uuid4().hex)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from socrec_spark.app import packing
-from socrec_spark.app.submit import Request, plan
+from socrec_spark.app.submit import Submission, plan
 from socrec_spark.errors import SettingsError
 
 ROOT = Path(__file__).parents[2]
@@ -117,7 +117,7 @@ def submit(tmp_path, monkeypatch):
     monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
     monkeypatch.setattr(packing, "CACHE", tmp_path / "cache")
     monkeypatch.setattr(packing, "pack_libraries", lambda: tmp_path / "libraries.tar.gz")
-    return lambda *arguments: plan(Request.parse(arguments, tmp_path))[0][1:]
+    return lambda *arguments: plan(Submission.parse(arguments, tmp_path))[0][1:]
 
 
 def archives_in(command):

@@ -10,7 +10,7 @@ import pytest
 from socrec_spark import machine
 from socrec_spark.app import jvm
 from socrec_spark.app.session import start_session
-from socrec_spark.app.submit import Request, plan
+from socrec_spark.app.submit import Submission, plan
 from socrec_spark.errors import SettingsError, SocrecError
 from tests.refresh.drivers import run_to_the_end
 from tests.refresh.nightly import socrec
@@ -126,7 +126,7 @@ def test_spark_3_5_is_submitted_on_java_11(tmp_path, monkeypatch, other_spark_ho
     other_spark_home("3.5.1-amzn-0")
     install_java(tmp_path, "11.0.2")
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
-    command, _ = plan(Request.parse(["--master", "local", "job.py"], tmp_path))
+    command, _ = plan(Submission.parse(["--master", "local", "job.py"], tmp_path))
     assert command[0] == str(tmp_path / "bin" / "spark-submit")
 
 

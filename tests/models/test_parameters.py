@@ -33,4 +33,7 @@ def test_among_several_models_each_takes_what_it_has():
 def test_an_estimators_defaults_are_its_models_own():
     ranks = [Recommender(model=name).getOrDefault("rank") for name in ("eisr", "eisr-rank", "auto")]
     assert ranks == [50, 64, None]
+    changed = Recommender(model="eisr", rank=7, seed=3)
+    changed.clear(changed.rank)
+    assert (changed.getOrDefault("rank"), changed.getOrDefault("seed")) == (50, 3)
     assert not MD().isDefined("rank")

@@ -315,3 +315,16 @@ def test_auto_says_what_it_chose_and_its_choice_skips_the_search(data):
 def test_auto_runs_on_a_single_row(spark):
     lists = Recommender().fit(from_rows(spark, [("a", "x")], "user item")).recommend(2, ["a", "b"])
     assert [(row.user, row.item) for row in lists.collect()] == [("b", "x")]
+
+
+@pytest.mark.parametrize("name", ["pmf", "md"])
+def test_transform_keeps_every_row_and_column_whatever_their_types(spark, data, name):
+    model = Recommender(model=name).fit(data[0])
+    rows = [("5", "3", 1), ("5", "3", 2), (None, "3", 3), ("nobody", None, 4)]
+    plain = spark.createDataFrame(rows, "user string, item string, `a b.c` int").localCheckpoint()
+    dated = plain.selectExpr("*", "timestamp'1500-01-02 03:04:05' seen", "array(1.5) more")
+    carried, joined = (model.transform(pairs).orderBy("`a b.c`") for pairs in (plain, dated))
+    assert [tuple(row)[:3] for row in carried.collect()] == rows
+    assert joined.drop("prediction").collect() == dated.collect()
+    expected = [row.prediction for row in joined.collect()]
+    assert [row.prediction for row in carried.collect()] == pytest.approx(expected)

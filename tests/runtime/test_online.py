@@ -1,13 +1,24 @@
 """`OnlineModel` against the batch jobs, which other tests hold to the oracles."""
 
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from socrec_spark import MD, InputError, OnlineModel, Recommender, RecommenderModel, SettingsError
+from socrec_spark import (
+    MD,
+    InputError,
+    LimitError,
+    OnlineModel,
+    Recommender,
+    RecommenderModel,
+    SettingsError,
+)
 from socrec_spark.kernels import scoring, solving
 from tests.oracles import from_rows
+from tests.plans import ENGINES
 from tests.runtime.shop import WORLD, by_user
 
 BUSY = WORLD.users[int(WORLD.adjacency.sum(axis=1).argsort()[-5])]
@@ -123,7 +134,9 @@ def test_filters_are_those_of_the_batch_job(spark, shop):
         for user in (BUSY, "stranger"):
             assert online.recommend(user, 50, **filters) == expected.get(user, [])
     assert online.recommend(BUSY, exclude=first[:1]) == online.recommend(BUSY, deny_items=first[0])
+    assert online.recommend(BUSY, exclude=np.array(pairs)) == online.recommend(BUSY, exclude=pairs)
     assert online.recommend(BUSY, allow_items=[]) == []
+    assert online.recommend("07", exact_ids=True) == online.recommend(None)
 
 
 @pytest.mark.parametrize("name", ["smd", "auto"])
@@ -179,13 +192,15 @@ def test_loading_derives_nothing(shop, monkeypatch):
     assert loaded.report["model"] == batch.report["model"]
 
 
-def test_a_model_whose_lists_are_past_a_limit_still_saves_and_predicts(shop, tmp_path, monkeypatch):
+def test_a_model_whose_lists_are_past_a_limit_still_saves_and_predicts(shop, tmp_path):
     model = Recommender(shop.friends, model="sr", rank=2, max_steps=1).fit(shop.ratings)
     model.save(str(tmp_path / "model"))
     assert not (tmp_path / "model" / "arrays.bin").exists()
     row = model.transform(shop.ratings).first()
     online = OnlineModel.open(tmp_path / "model")
     assert online.predict(row.user, row.item) == pytest.approx(row.prediction)
+    with pytest.raises(LimitError):
+        OnlineModel.open(tmp_path / "model", max_steps=1)
 
 
 def test_ids_come_back_in_the_models_type_and_earlier_rows_stay_hidden(spark, tmp_path):
@@ -208,6 +223,12 @@ def test_ids_come_back_in_the_models_type_and_earlier_rows_stay_hidden(spark, tm
         ({"history": {"1": -999}}, InputError, "far outside the scale"),
         ({"friends": {"rivals": ["1"]}}, SettingsError, "no relationship named rivals"),
         ({"deny_items": ["007"]}, InputError, "such as 007 for 7"),
+        ({"user": "07"}, InputError, "such as 07 for 7"),
+        ({"history": {"07": 5}}, InputError, "such as 07 for 7"),
+        ({"exclude": [("07", "1")]}, InputError, "such as 07 for 7"),
+        ({"exclude": [("7", "1", 3)]}, InputError, "pairs of user and item"),
+        ({"deny_items": pd.DataFrame({"item": [7]})}, InputError, "not as a data frame"),
+        ({"deny_items": [Decimal("7.0")]}, InputError, "is no id"),
         ({"allow_items": ["other"]}, InputError, "none of its 1 item"),
     ],
 )
@@ -221,3 +242,18 @@ def test_what_is_no_local_model_is_refused(tmp_path):
         OnlineModel.open(tmp_path)
     with pytest.raises(InputError, match="socrec fetch"):
         OnlineModel.open("hdfs://127.0.0.1:1/store")
+
+
+@pytest.mark.parametrize("engine", ["threads", pytest.param("join", marks=slow)])
+def test_an_item_without_factors_alone_gives_no_list_from_the_model(spark, shop, engine, tmp_path):
+    batch, path = shop.saved("auto")
+    rows = from_rows(spark, [("new", "novel", 5.0)], "user item value")
+    RecommenderModel.load(str(path), **ENGINES[engine]).fold_in(rows).save(str(tmp_path / "folded"))
+    expected = [row[::2] for row in by_user(batch.recommend(3, "new"))["new"]]
+    assert {source for _, source in expected} == {"popular"}
+    for found in (
+        by_user(RecommenderModel.load(str(tmp_path / "folded")).recommend(3, "new"))["new"],
+        OnlineModel.open(tmp_path / "folded").recommend("new", 3),
+        OnlineModel.open(path).recommend("new", 3, history={"novel": 5}),
+    ):
+        assert [row[::2] for row in found] == expected

@@ -86,6 +86,9 @@ class ArrayPlan(Plan):
         sums = table.row_sums.astype(np.float32)
         return ArrayVectors(self.context, table.source, sums[:, None], np.zeros_like(sums))
 
+    def nonzero(self, vectors: ArrayVectors) -> ArrayTable:
+        return self.everyone(vectors.space).where(lambda _: vectors.factors.any(axis=1))
+
     def sides(self, problem: Problem) -> ArraySides:
         return ArraySides(self.context, problem)
 

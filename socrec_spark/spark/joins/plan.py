@@ -96,6 +96,9 @@ class JoinPlan(Plan):
         rows = table.sums.frame().selectExpr("source id", "array(float(weight)) factors", "0f bias")
         return self.vectors(rows, table.source, 1)
 
+    def nonzero(self, vectors: JoinVectors) -> Table:
+        return self.members(vectors.frame().where("exists(factors, x -> x != 0)"), vectors.space)
+
     def from_alone(
         self, tables: Sequence[Table], derive: Callable[..., Table], links_per_user: int
     ) -> Table:
