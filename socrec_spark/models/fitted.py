@@ -54,10 +54,14 @@ class Fitted:
         rated = self.network.rated.ones.transposed
         return Tier(POPULAR_TIER, popular_scorer(self.network), targets=rated)
 
+    @property
+    def compares_factors(self) -> bool:
+        return self.model.has_factors and self.parameters.rank_for(0) > 0
+
     def similar(self, space: str) -> Tier:
         """Users or items by the cosine of their factors, or else of their rows of likes."""
         factors, liked = self.model.factors, self.network.liked
-        if factors is not None and factors.users.rank:
+        if factors is not None and self.compares_factors:
             directions = (factors.users if space == USER else factors.items).directions()
             scorer = Scorer(space, space, factors=(directions, directions))
         else:

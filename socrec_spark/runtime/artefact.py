@@ -1,6 +1,6 @@
 """A fitted model as arrays in scan order, with everything derived or searched already in them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,7 @@ from socrec_spark.scoring.ids import IdIndex
 from socrec_spark.settings.engine import EngineSettings
 
 _GRAM_ROWS = 1 << 16
+_FOR_SINGLE_REQUESTS = "similar_items", "people"
 
 
 class Artefact:
@@ -51,13 +52,23 @@ class Artefact:
         """`fitted` must be under the broadcast plan."""
         return cls(fitted.model, DataRules.of(fitted.network), {"_fitted": fitted})
 
-    def parts(self, names: Collection[str] | None = None) -> dict[str, Any]:
-        every = (name for name, one in vars(Artefact).items() if isinstance(one, cached_property))
-        return {name: getattr(self, name) for name in names or every}
+    def parts(self) -> Iterator[tuple[str, Any]]:
+        """Every part by name, each made as it is reached."""
+        makers = {
+            name: one.func
+            for name, one in vars(Artefact).items()
+            if isinstance(one, cached_property)
+        }
+        # First, and not kept, so that they are gone again before the others take memory.
+        for name in _FOR_SINGLE_REQUESTS:
+            yield name, vars(self)[name] if name in vars(self) else makers[name](self)
+        yield from (
+            (name, getattr(self, name)) for name in makers if name not in _FOR_SINGLE_REQUESTS
+        )
 
     def only(self, *names: str) -> "Artefact":
         """What a task needs, and no more."""
-        return Artefact(self.model, self.rules, self.parts(names))
+        return Artefact(self.model, self.rules, {name: getattr(self, name) for name in names})
 
     @cached_property
     def indexes(self) -> dict[str, IdIndex]:
@@ -96,8 +107,8 @@ class Artefact:
     @cached_property
     def similarity_steps(self) -> Array:
         """The same for each item's similar items."""
-        is_walk = self.similar_items.scorer.edges > 0
-        return _steps_of(self._fitted.similar(ITEM).scorer.walk if is_walk else ())
+        fitted = self._fitted
+        return _steps_of(() if fitted.compares_factors else fitted.similar(ITEM).scorer.walk)
 
     @cached_property
     def histories(self) -> Histories:

@@ -3,7 +3,10 @@
 import json
 import math
 import mmap
-from collections.abc import Mapping
+import weakref
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import starmap
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -38,9 +41,17 @@ _RECORDS: dict[str, Any] = {
 }
 
 
-def pack(parts: Mapping[str, Any], folder: Path) -> None:
-    with (folder / ARRAYS).open("wb") as file:
-        tree = _Packer(file).node(dict(parts))
+def pack(parts: Iterable[tuple[str, Any]], folder: Path) -> None:
+    """A part is written while the next one is made. If one cannot be made, no file is left."""
+    try:
+        with (folder / ARRAYS).open("wb") as file, ThreadPoolExecutor(1) as writer:
+            packer = _Packer(file, writer)
+            tree = {"table": dict(starmap(packer.entry, parts))}
+            for write in packer.writes:
+                write.result()
+    except BaseException:
+        (folder / ARRAYS).unlink(missing_ok=True)
+        raise
     (folder / TREE).write_text(json.dumps(tree, allow_nan=False) + "\n")
 
 
@@ -71,10 +82,14 @@ def unpack(folder: Path) -> dict[str, Any]:
 
 
 class _Packer:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        # By their memory, since many parts hold the same arrays.
-        self._offsets: dict[tuple[Any, ...], int] = {}
+    def __init__(self, file: BinaryIO, writer: ThreadPoolExecutor) -> None:
+        self._file, self._writer, self._size = file, writer, 0
+        self.writes: list[Future[None]] = []
+        # Many parts hold the same arrays. An address says so only while its owner lives.
+        self._offsets: dict[tuple[Any, ...], tuple[weakref.ref[Array], int]] = {}
+
+    def entry(self, name: str, value: Any) -> tuple[str, Any]:
+        return name, self.node(value)
 
     def node(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
@@ -95,8 +110,14 @@ class _Packer:
 
     def _written(self, array: Array) -> int:
         key = array.ctypes.data, array.shape, array.strides, array.dtype
-        if key not in self._offsets:
-            self._file.write(bytes(-self._file.tell() % CACHE_LINE))
-            self._offsets[key] = self._file.tell()
-            self._file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-        return self._offsets[key]
+        if key not in self._offsets or self._offsets[key][0]() is None:
+            owner = array.base if isinstance(array.base, np.ndarray) else array
+            padding = -self._size % CACHE_LINE
+            self._offsets[key] = weakref.ref(owner), self._size + padding
+            self._size += padding + array.nbytes
+            self.writes.append(self._writer.submit(self._write, padding, array))
+        return self._offsets[key][1]
+
+    def _write(self, padding: int, array: Array) -> None:
+        self._file.write(bytes(padding))
+        self._file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)

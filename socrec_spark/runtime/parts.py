@@ -93,6 +93,10 @@ class People(NamedTuple):
     @classmethod
     def of(cls, network: Network, rule: LinkRule) -> "People":
         social, distrusted = network.social, network.social.distrusted
+        scorer = compile_scorer(arrays_of(social.followed).context, pfnf.link_scorer(social, rule))
+        # A request brings its own first step.
+        program = scorer.program
+        program = program.starting_with((buffer, Csr.empty(0)) for buffer in program.first_buffers)
         return cls(
             {name: arrays_of(table).csr for name, table in social.relationships.items()},
             arrays_of(social.followed).csr,
@@ -102,7 +106,7 @@ class People(NamedTuple):
             social.influences.is_symmetric,
             arrays_of(distrusted).csr if distrusted else None,
             arrays_of(both_ways(distrusted)).csr if distrusted else None,
-            compile_scorer(arrays_of(social.followed).context, pfnf.link_scorer(social, rule)),
+            scorer._replace(program=program),
             pfnf.largest_score(social, rule),
         )
 

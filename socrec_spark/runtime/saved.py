@@ -137,7 +137,7 @@ class Saved(Generic[Place]):
         inputs = self.inputs(self._arrow_edges)
         plan = ArrayPlan.of(inputs, Threads(usable_cores()), model.parameters, Recorder())
         fitted = restored(plan, model, rules, self.vectors(self._arrow))
-        return Artefact(model, rules, Artefact.of(fitted).parts())
+        return Artefact(model, rules, dict(Artefact.of(fitted).parts()))
 
     def inputs(self, read: Callable[[list[str], list[str]], Rows]) -> dict[str, Edges]:
         """`read` takes tables, and their columns for source, target and perhaps weight."""

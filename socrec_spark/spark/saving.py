@@ -35,13 +35,12 @@ def save(trained: Trained, folder: Location, **more: Any) -> None:
     fitted, artefact = trained.fitted, trained.artefact
     if artefact is not None:
         try:
-            parts = artefact.parts()
+            with folder.filled_locally() as local:
+                packing.pack(artefact.parts(), local)
         except LimitError as error:
             # Its predictions may need none of what is past the limit.
             log.warning("the model is saved without its arrays, and will load slowly: %s", error)
         else:
-            with folder.filled_locally() as local:
-                packing.pack(parts, local)
             edges = sum(len(table.edges.targets) for table in artefact.inputs.values())
             users, items = (len(artefact.indexes[space]) for space in (USER, ITEM))
             more["size"] = {"edges": edges, "users": users, "items": items}

@@ -128,7 +128,7 @@ def test_a_distrusted_user_is_no_implicit_friend_of_a_saved_model(
     Recommender(trust, model="smd", shrinkage=1e-3).fit(events).save(str(tmp_path / "model"))
     if not room:
         # The network goes to the join plan, and PFNF alone to the kernel.
-        answers = iter([([Need("the network", 1, 0, "memory")], 1)])
+        answers = iter([([Need(what, 1, 0, "memory")], 1) for what in ("the arrays", "the tables")])
         monkeypatch.setattr(Room, "needs", lambda *_: next(answers, ([], 1)))
     loaded = RecommenderModel.load(str(tmp_path / "model"))
     scores = {row.item: row.score for row in loaded.recommend(3, "ann").collect()}

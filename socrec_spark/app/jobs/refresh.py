@@ -103,6 +103,8 @@ def _build(job: Job, settings: RefreshJob, store: RunStore, attempt: Attempt) ->
         if settings.gate:
             gate.check_quality(fitting.validate(refit, job.folder))
         trained = training.reported(training.Trained(refit.fitted, id_types))
+        # Before the lists, so that what only saving needs never adds to their memory.
+        modelling.save(job, trained)
         serving = Serving(job.spark, trained)
         modelling.recommend(job, settings, serving)
         with job.recorder.phase("check"):
@@ -111,7 +113,6 @@ def _build(job: Job, settings: RefreshJob, store: RunStore, attempt: Attempt) ->
             gate.check_lists(list_sizes(lists), settings.top)
         modelling.explain(job, settings, serving, lists)
         _write_popular(job, settings, serving)
-        modelling.save(job, trained)
         _keep_filters(job)
 
 
