@@ -102,9 +102,10 @@ def batch_order(program: Program, sources: Array) -> Array:
     if not program.hops or not len(sources):
         return np.arange(len(sources))
     first = program.hops[0]
-    degrees = np.bincount(first.edges.targets, minlength=program.buffer_sizes[first.end])
-    standing = np.argsort(np.argsort(degrees, kind="stable")).astype(np.int32) + 1
     starts, neighbours, _ = first.edges.pattern().take(sources)
+    shared_by = np.bincount(neighbours, minlength=program.buffer_sizes[first.end])
+    standing = np.empty(len(shared_by), np.int32)
+    standing[np.argsort(shared_by, kind="stable")] = np.arange(1, len(shared_by) + 1)
     # The spare last entry lets `reduceat` start at the end, for sources without edges.
     left, sizes, keys = np.append(standing[neighbours], 0), np.diff(starts), []
     for _ in range(_SHARED_NEIGHBOURS):

@@ -1,7 +1,9 @@
 """Saving a model on any file system that Hadoop knows, and loading it under a plan."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial, reduce
+from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -15,6 +17,7 @@ from socrec_spark.models.description import Description
 from socrec_spark.models.restoring import restored
 from socrec_spark.recorder import Recorder, log
 from socrec_spark.runtime import packing
+from socrec_spark.runtime.artefact import Artefact
 from socrec_spark.runtime.saved import (
     DESCRIPTION,
     Saved,
@@ -32,33 +35,46 @@ from socrec_spark.storage.paths import Location
 
 def save(trained: Trained, folder: Location, **more: Any) -> None:
     """`more` goes into model.json."""
-    fitted, artefact = trained.fitted, trained.artefact
-    if artefact is not None:
-        try:
-            with folder.filled_locally() as local:
-                packing.pack(artefact.parts(), local)
-        except LimitError as error:
-            # Its predictions may need none of what is past the limit.
-            log.warning("the model is saved without its arrays, and will load slowly: %s", error)
-        else:
-            edges = sum(len(table.edges.targets) for table in artefact.inputs.values())
-            users, items = (len(artefact.indexes[space]) for space in (USER, ITEM))
-            more["size"] = {"edges": edges, "users": users, "items": items}
-    description = Description(Description.of(fitted, trained.id_types).entries | more)
-    save_tables(description, tables_of(fitted), folder)
+    description, tables = (
+        Description.of(trained.fitted, trained.id_types),
+        tables_of(trained.fitted),
+    )
+    save_tables(Description(description.entries | more), tables, folder, trained.artefact)
 
 
 def save_tables(
-    description: Description, tables: Mapping[str, Table | Vectors], folder: Location
+    description: Description,
+    tables: Mapping[str, Table | Vectors],
+    folder: Location,
+    artefact: Artefact | None = None,
 ) -> None:
-    for name, table in tables.items():
-        if isinstance(table, ArrayTable | ArrayVectors):
-            with folder.filled_locally() as local:
-                write_parquet(name, table, local)
-        else:
-            rows, columns = table.frame(), columns_of(name)
-            write_table(rows.select(rows.columns[: len(columns)]).toDF(*columns), folder / name)
-    (folder / DESCRIPTION).write_text(description_text(description, folder.files()))
+    in_arrays = {
+        name: one for name, one in tables.items() if isinstance(one, ArrayTable | ArrayVectors)
+    }
+    for name in tables.keys() - in_arrays.keys():
+        rows, columns = tables[name].frame(), columns_of(name)
+        write_table(rows.select(rows.columns[: len(columns)]).toDF(*columns), folder / name)
+    with folder.filled_locally() as local, ThreadPoolExecutor(1) as writer:
+        # Beside the making of the artefact's last parts, which keeps only one core busy.
+        writes = [writer.submit(write_parquet, *named, local) for named in in_arrays.items()]
+        size = {} if artefact is None else _packed(artefact, local)
+        for write in writes:
+            write.result()
+    whole = Description(description.entries | size)
+    (folder / DESCRIPTION).write_text(description_text(whole, folder.files()))
+
+
+def _packed(artefact: Artefact, folder: Path) -> dict[str, Any]:
+    """Gives what model.json says of the arrays, for choosing a plan before they are fetched."""
+    try:
+        packing.pack(artefact.parts(), folder)
+    except LimitError as error:
+        # Its predictions may need none of what is past the limit.
+        log.warning("the model is saved without its arrays, and will load slowly: %s", error)
+        return {}
+    edges = sum(len(table.edges.targets) for table in artefact.inputs.values())
+    users, items = (len(artefact.indexes[space]) for space in (USER, ITEM))
+    return {"size": {"edges": edges, "users": users, "items": items}}
 
 
 def table_in(saved: Saved[Location], *names: str) -> DataFrame:
