@@ -183,9 +183,13 @@ class Location:
             return
         with tempfile.TemporaryDirectory(dir=session_folder(self.spark)) as scratch:
             yield Path(scratch)
-            for entry in Path(scratch).iterdir():
-                source, target = self._path_class(f"file:{entry}"), self / entry.name
-                self.file_system.copyFromLocalFile(False, True, source, target.hadoop_path)
+            # Through the store's ordinary output streams, as every other file is written.
+            utilities = getattr(jvm_of(self.spark), "org.apache.hadoop.fs.FileUtil")
+            for entry in Location(self.spark, f"file:{scratch}").children():
+                source = entry.file_system, entry.hadoop_path
+                target = self.file_system, (self / entry.name).hadoop_path
+                if not utilities.copy(*source, *target, False, self.file_system.getConf()):
+                    raise SocrecError(f"cannot write {self / entry.name}")
 
     def mkdir(self) -> None:
         if not self.file_system.mkdirs(self.hadoop_path):
