@@ -10,7 +10,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _MOST_RESULTS = 12
 
 
-def memoised(derive: Function) -> Function:
+def memoised(derive: Function, most: int = _MOST_RESULTS) -> Function:
     """Keep the latest results on the first argument, by the others, so that they go when it does.
 
     `functools.cache` would keep every network alive, and would not travel with one to a task.
@@ -22,11 +22,16 @@ def memoised(derive: Function) -> Function:
         results = vars(owner).setdefault(name, {})
         if (found := results.get(arguments)) is None:
             found = results[arguments] = derive(owner, *arguments)
-            for oldest in list(results)[:-_MOST_RESULTS]:
+            for oldest in list(results)[:-most]:
                 results.pop(oldest, None)
         return found
 
     return cast(Function, remembering)
+
+
+def memoised_last(derive: Function) -> Function:
+    """For a large table that is cheap to make again, and that a search makes for many values."""
+    return memoised(derive, most=1)
 
 
 def remembered(derive: Callable[..., Any], owner: object, *arguments: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,9 +9,9 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from socrec_spark.recorder import log
+from socrec_spark.reports.text import printable
 from socrec_spark.secrets import redact, redact_message
 
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PROGRESS_LINES_PER_TASK = 4
 
 
@@ -43,9 +42,9 @@ def console(log_format: Literal["text", "json"] = "text", quiet: bool = False) -
         log.propagate = propagate
 
 
-def printable(text: str) -> str:
+def for_terminal(text: str) -> str:
     """`text` without its secrets, and with nothing that a terminal would obey."""
-    return _CONTROL_CHARACTERS.sub(lambda found: repr(found[0])[1:-1], redact(text))
+    return "\n".join(map(printable, redact(text).split("\n")))
 
 
 def _public(record: logging.LogRecord, text: str) -> str:
@@ -55,7 +54,7 @@ def _public(record: logging.LogRecord, text: str) -> str:
 class _TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        return printable(label + _public(record, super().format(record)))
+        return for_terminal(label + _public(record, super().format(record)))
 
 
 class _JsonFormatter(logging.Formatter):
@@ -133,7 +132,7 @@ class _TerminalHandler(logging.Handler):
         super().close()
 
     def _show(self, what: str, done: int, total: int | None) -> None:
-        description = printable(what)
+        description = for_terminal(what)
         for task in self._display.tasks:
             if task.description == description and total is not None and not task.finished:
                 self._display.update(task.id, completed=done, total=total)

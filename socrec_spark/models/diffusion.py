@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from socrec_spark.algebra.memo import memoised
+from socrec_spark.algebra.memo import memoised, memoised_last
 from socrec_spark.algebra.scorer import Mix, Route, Scorer, capped, join
 from socrec_spark.algebra.tables import ITEM, USER, Part, Table
 from socrec_spark.errors import InputError
@@ -173,12 +173,12 @@ class Diffusion(SocialModel[DiffusionParameters]):
         return usable
 
 
-@memoised
+@memoised_last
 def items_to_users(network: Network, lam: float) -> Table:
     return network.liked.transposed.row_normalised(lam)
 
 
-@memoised
+@memoised_last
 def users_to_items(network: Network, lam: float) -> Table:
     liked = network.liked
     return liked.map(

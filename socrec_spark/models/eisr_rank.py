@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 
 from pydantic import Field
 
-from socrec_spark.algebra.memo import memoised
+from socrec_spark.algebra.memo import memoised, memoised_last
 from socrec_spark.algebra.tables import Edge, Part, Table
 from socrec_spark.graph.network import Network, Observations
 from socrec_spark.kernels.loss import HalfStep, Loss
@@ -108,7 +108,7 @@ def _typical_value(network: Network) -> float:
     return math.exp(positive.map(lambda edge: edge.math.log(edge.weight)).summary.mean)
 
 
-@memoised
+@memoised_last
 def _strengths(
     rows: Observations[Part], typical: float, item_damping: float, user_damping: float
 ) -> Part:

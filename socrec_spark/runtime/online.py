@@ -121,12 +121,11 @@ class OnlineModel:
                 raise none_known("allow_items", ITEM, len(set(ids)))
             is_allowed = among(allowed, len(artefact.indexes[ITEM]))
             tiers = (tier.permitting(is_allowed) for tier in tiers)
-        barred = {
-            "deny_items": [] if deny_items is None else texts_of_ids(deny_items),
-            "exclude": []
-            if exclude is None
-            else excluded_items(artefact, exclude, name, exact_ids),
-        }
+        barred = {}
+        if deny_items is not None:
+            barred["deny_items"] = texts_of_ids(deny_items)
+        if exclude is not None:
+            barred["exclude"] = excluded_items(artefact, exclude, name, exact_ids)
         denied = [
             Csr.one_row(arguments.listed_items(artefact, label, ids, exact_ids), np.zeros(0))
             for label, ids in barred.items()

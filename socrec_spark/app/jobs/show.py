@@ -5,7 +5,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from socrec_spark import schema
-from socrec_spark.app.console import printable
+from socrec_spark.app.console import for_terminal
 from socrec_spark.app.job import SHORTENED, session_for
 from socrec_spark.data.cleaning import as_text, clean_interactions
 from socrec_spark.data.reading import read_table
@@ -80,7 +80,7 @@ def run(settings: ShowJob) -> str:
     )
     history_text, list_text = (table.to_text() for table in tables)
     if why_no_history:
-        history_text = printable(f"No history of user {settings.user}: {why_no_history}")
+        history_text = for_terminal(f"No history of user {settings.user}: {why_no_history}")
     return f"{history_text}\n\n{list_text}"
 
 
