@@ -240,12 +240,16 @@ def test_the_demo_prints_lists_and_metrics(socrec):
     )
 
 
-def test_the_readmes_python_example_runs(spark):
+def test_the_readmes_python_examples_run(spark, tmp_path, monkeypatch):
     readme = (Path(__file__).parents[2] / "README.md").read_text()
-    (example,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
+    batch, online = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
     ratings = spark.range(60).selectExpr(
         "id % 10 user", "id % 13 item", "double(1 + id % 5) rating"
     )
     names = {"ratings": ratings, "friends": spark.range(9).selectExpr("id user", "id + 1 friend")}
-    exec(example, names)
+    exec(batch, names)
     assert names["lists"].count() > 0
+    names["EISR"](names["friends"]).fit(ratings).save(str(tmp_path / "out" / "trained"))
+    monkeypatch.chdir(tmp_path)
+    exec(online, names)
+    assert len(names["model"].recommend("42", top=10)) == 10

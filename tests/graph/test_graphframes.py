@@ -15,9 +15,7 @@ from socrec_spark.spark.analytics.jars import coordinate, offline_coordinates
 )
 def test_the_coordinate_follows_spark_and_the_python_package(monkeypatch, spark_version, build):
     monkeypatch.setattr("socrec_spark.compat.SPARK_VERSION", spark_version)
-    monkeypatch.setattr(
-        "socrec_spark.spark.analytics.graphframes.version", {"graphframes-py": "1.2"}.get
-    )
+    monkeypatch.setattr("socrec_spark.spark.analytics.jars.version", {"graphframes-py": "1.2"}.get)
     assert offline_coordinates() == (
         f"io.graphframes:graphframes-{build}:1.2",
         f"io.graphframes:graphframes-graphx-{build}:1.2",

@@ -89,9 +89,9 @@ def test_a_history_gives_the_list_of_a_batch_fold_in(spark, shop, name, settings
 )
 def test_a_new_users_friends_give_the_list_of_a_batch_fold_in(spark, shop, name, settings):
     batch, path = shop.saved(name, **settings)
-    # The id that loses every tie, as a user whom the model does not know does.
-    links = from_rows(spark, [("~new", friend) for friend in FRIENDS], "user friend")
-    expected = by_user(batch.fold_in(social=links).recommend(5, "~new"))["~new"]
+    # The id that wins every tie, as a user whom the model does not know does.
+    links = from_rows(spark, [("!new", friend) for friend in FRIENDS], "user friend")
+    expected = by_user(batch.fold_in(social=links).recommend(5, "!new"))["!new"]
     assert {source for _, _, source in expected} == {"friends"}
     found = OnlineModel.open(path).recommend(None, 5, friends=[*FRIENDS, "nobody"])
     # The new friendships also shift other people's links, which stay as fitted online.
