@@ -22,7 +22,7 @@ DERIVED_RELATIONSHIPS = ("taste", "pfnf", "community")
 
 class DiffusionParameters(SocialParameters):
     lam: float = Field(1.0, ge=0, le=1)
-    """1 is mass diffusion and 0 is heat spreading; hybrid has 0.5."""
+    """The diffusion models take the same scale, and hybrid has 0.5."""
 
     p: float = Field(0.8, ge=0, le=1)
     """The share of a user's mass that stays; the rest moves along relationships."""
